@@ -1,0 +1,1 @@
+"""Knots, pair tables, smoothers and curves. Arrays only: nothing here imports pandas."""

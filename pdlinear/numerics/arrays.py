@@ -1,0 +1,18 @@
+"""Array types, and the size of the pieces in which rows are processed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+# A few float arrays of this length stay in the processor's cache.
+CHUNK = 16_384
+
+
+def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))

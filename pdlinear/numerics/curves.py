@@ -1,0 +1,157 @@
+"""Fitted curves: values at knots, or a standardised power transform."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pdlinear.numerics import yeojohnson
+from pdlinear.numerics.arrays import Floats, chunks
+from pdlinear.numerics.grid import Grid
+
+_END_RANGE, _END_MASS = 0.15, 0.03
+_MOST_SLOPE_CHANGE = 5.0
+
+
+@dataclass(frozen=True)
+class Line:
+    """Values at knots joined by straight lines, which carry on past both ends."""
+
+    grid: Grid
+    values: Floats
+
+    @cached_property
+    def _rises(self) -> Floats:
+        return np.append(np.diff(self.values), 0.0)
+
+    def __call__(self, points: Floats) -> Floats:
+        result = np.empty(len(points))
+        for rows in chunks(len(points)):
+            segment, fraction = self.grid.locate(points[rows])
+            fraction *= self._rises.take(segment)
+            np.add(fraction, self.values.take(segment), out=result[rows])
+        return result
+
+
+@dataclass(frozen=True)
+class KnotCurve:
+    """An ACE or AVAS curve. `mass` is each knot's share of the training rows."""
+
+    grid: Grid
+    values: Floats
+    mass: Floats
+
+    def __call__(self, points: Floats) -> Floats:
+        return self._extended(points)
+
+    @property
+    def invertible(self) -> bool:
+        if self.grid.levels:
+            return bool(np.diff(np.sort(self.values)).min() > 1e-12)
+        steps = np.diff(self.values)
+        return bool((steps > 0).all() or (steps < 0).all())
+
+    def inverse(self, values: Floats) -> Floats:
+        if self.grid.levels:
+            order = np.argsort(self.values)
+            halfway = (self.values[order][1:] + self.values[order][:-1]) / 2
+            return order[np.searchsorted(halfway, values)] + values * 0
+        line = self._extended
+        rising = slice(None, None, 1 if line.values[-1] > line.values[0] else -1)
+        return Line(Grid(line.values[rising]), line.grid.knots[rising])(values)
+
+    @cached_property
+    def _extended(self) -> Line:
+        """One more knot at each end: the neutral value of an unseen level, or the end trend."""
+        grid, values = self.grid, self.values
+        if grid.levels:
+            return Line(Grid.of_levels(len(grid) + 1), np.append(values, 0.0))
+        if grid.period is not None:
+            return Line(grid, values)
+        # The last segment alone rests on a row or two, so the trend is taken over a longer stretch.
+        unit, below = grid.unit_knots, np.cumsum(self.mass) - self.mass / 2
+        low, high = np.interp([_END_MASS, 1 - _END_MASS], below, unit)
+        low, high = max(low, _END_RANGE), min(high, 1 - _END_RANGE)
+        at_low, at_high = np.interp([low, high], unit, values)
+        slopes = (at_low - values[0]) / low, (values[-1] - at_high) / (1 - high)
+        reach = (grid.knots[-1] - grid.knots[0]) / 2
+        knots = np.concatenate([[grid.knots[0] - reach], grid.knots, [grid.knots[-1] + reach]])
+        return Line(Grid(knots), np.concatenate([[values[0] - slopes[0] / 2], values, [values[-1] + slopes[1] / 2]]))
+
+
+@dataclass(frozen=True)
+class PowerCurve:
+    """`(yeojohnson((x - shift) / scale) - mean) / sd`.
+
+    Past `low` and `high`, which are on the scale of `(x - shift) / scale`, it follows its tangent.
+    That keeps it from exploding or levelling off, and so keeps its inverse finite.
+    """
+
+    shift: float
+    scale: float
+    right: float = 1.0
+    left: float = 1.0
+    low: float = 0.0
+    high: float = 0.0
+    mean: float = 0.0
+    sd: float = 1.0
+
+    invertible = True
+
+    @property
+    def is_straight(self) -> bool:
+        return self.right == self.left == 1
+
+    def covering(self, smallest: float, largest: float) -> "PowerCurve":
+        """The curve whose formula holds on this range, and past it while the slope stays much the same."""
+        if self.is_straight:
+            return self
+        ends = (np.array([[smallest], [largest]]) - self.shift) / self.scale
+        points = ends + (ends - ends[::-1]) * np.append(0, np.geomspace(1e-6, 10, 57))
+        slopes = yeojohnson.log_slope(points, self.right, self.left)
+        steady = np.logical_and.accumulate(np.abs(slopes - slopes[:, :1]) < np.log(_MOST_SLOPE_CHANGE), axis=1)
+        return replace(self, low=float(points[0][steady[0]][-1]), high=float(points[1][steady[1]][-1]))
+
+    def folded(self) -> "PowerCurve":
+        """The same straight line, with the column's mean as its shift and its sd as its scale."""
+        return PowerCurve(self.shift + self.mean * self.scale, self.scale * self.sd)
+
+    def restandardized(self, mean: float, sd: float) -> "PowerCurve":
+        """The curve whose output is this one's less `mean`, over `sd`."""
+        return replace(self, mean=float(self.mean + mean * self.sd), sd=float(self.sd * sd))
+
+    def __call__(self, points: Floats) -> Floats:
+        result = np.empty(len(points))
+        for rows in chunks(len(points)):
+            scaled = (points[rows] - self.shift) / self.scale
+            np.divide(self._bend(scaled) - self.mean, self.sd, out=result[rows])
+        return result
+
+    def inverse(self, values: Floats) -> Floats:
+        bent = values * self.sd + self.mean
+        inside = bent.clip(*yeojohnson.yeojohnson(np.array([self.low, self.high]), self.right, self.left))
+        scaled = yeojohnson.inverse(inside, self.right, self.left)
+        return (scaled + (bent - inside) / self._slope(scaled)) * self.scale + self.shift
+
+    def _bend(self, scaled: Floats) -> Floats:
+        if self.is_straight:
+            return scaled
+        outside = np.flatnonzero((scaled < self.low) | (scaled > self.high))
+        if not len(outside):
+            return yeojohnson.yeojohnson(scaled, self.right, self.left)
+        inside = scaled.clip(self.low, self.high)
+        bent = yeojohnson.yeojohnson(inside, self.right, self.left)
+        bent[outside] += (scaled[outside] - inside[outside]) * self._slope(inside[outside])
+        return bent
+
+    def _slope(self, scaled: Floats) -> Floats:
+        return np.exp(yeojohnson.log_slope(scaled, self.right, self.left))
+
+
+def summed(curves: Sequence[Callable[[Floats], Floats]], columns: Sequence[Floats]) -> Floats:
+    """The sum over the curves of each one's value at its column."""
+    total = np.zeros(len(columns[0]))
+    for curve, values in zip(curves, columns):
+        total += curve(values)
+    return total

@@ -1,0 +1,37 @@
+"""A menu of shifted power transforms, placed by a column's own quantiles so that units do not matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.yeojohnson import yeojohnson
+
+
+@dataclass(frozen=True)
+class Powers:
+    """Candidates `yeojohnson((x - shift) / scale, exponent)`. The first is the straight line."""
+
+    shift: Floats
+    scale: Floats
+    exponent: Floats
+
+    def at(self, values: Floats) -> Floats:
+        """One row per candidate."""
+        exponent = self.exponent[:, None]
+        return yeojohnson((values - self.shift[:, None]) / self.scale[:, None], exponent, exponent)
+
+
+def power_menu(knots: Floats, mass: Floats, exponents: Floats, distances: Floats) -> Powers:
+    """Powers of the distance from a pole below the minimum or above the maximum.
+
+    `distances` place the pole, in units of the way from that end to the median. A pole above the
+    maximum mirrors the exponent, which is how Yeo-Johnson treats negative values.
+    """
+    median = knots[np.searchsorted(np.cumsum(mass), mass.sum() * 0.500001)]
+    inner = knots[1], knots[-2]
+    to_median = max(median, inner[0]) - knots[0], knots[-1] - min(median, inner[1])
+    scales = np.outer(to_median, distances).repeat(len(exponents))
+    shifts = knots[[0, -1]].repeat(len(scales) // 2)
+    powers = np.concatenate([np.tile(exponents, len(distances)), np.tile(2 - exponents, len(distances))])
+    return Powers(np.append(median, shifts), np.append(1.0, scales), np.append(1.0, powers))
