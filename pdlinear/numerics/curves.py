@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.numerics import yeojohnson
 from pdlinear.numerics.arrays import Floats, chunks
-from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.grid import Grid, along
+from pdlinear.numerics.yeojohnson import Tails
 
 _END_RANGE, _END_MASS = 0.15, 0.03
-_MOST_SLOPE_CHANGE = 5.0
+_MOST_SLOPE_CHANGE, _MOST_FLATTENING_TO_WILD_VALUES = 5.0, 1e4
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,10 @@ class Line:
     grid: Grid
     values: Floats
 
-    @cached_property
-    def _rises(self) -> Floats:
-        return np.append(np.diff(self.values), 0.0)
-
-    def __call__(self, points: Floats) -> Floats:
-        result = np.empty(len(points))
+    def __call__(self, points: Floats, out: Floats | None = None) -> Floats:
+        result = np.empty(len(points)) if out is None else out
         for rows in chunks(len(points)):
-            segment, fraction = self.grid.locate(points[rows])
-            fraction *= self._rises.take(segment)
-            np.add(fraction, self.values.take(segment), out=result[rows])
+            along(self.values, *self.grid.locate(points[rows]), out=result[rows])
         return result
 
 
@@ -42,8 +36,8 @@ class KnotCurve:
     values: Floats
     mass: Floats
 
-    def __call__(self, points: Floats) -> Floats:
-        return self._extended(points)
+    def __call__(self, points: Floats, out: Floats | None = None) -> Floats:
+        return self._extended(points, out)
 
     @property
     def invertible(self) -> bool:
@@ -71,7 +65,7 @@ class KnotCurve:
             return Line(grid, values)
         # The last segment alone rests on a row or two, so the trend is taken over a longer stretch.
         unit, below = grid.unit_knots, np.cumsum(self.mass) - self.mass / 2
-        low, high = np.interp([_END_MASS, 1 - _END_MASS], below, unit)
+        low, high = np.interp([_END_MASS, 1 - _END_MASS], below, unit).tolist()
         low, high = max(low, _END_RANGE), min(high, 1 - _END_RANGE)
         at_low, at_high = np.interp([low, high], unit, values)
         slopes = (at_low - values[0]) / low, (values[-1] - at_high) / (1 - high)
@@ -82,7 +76,7 @@ class KnotCurve:
 
 @dataclass(frozen=True)
 class PowerCurve:
-    """`(yeojohnson((x - shift) / scale) - mean) / sd`.
+    """`(tails((x - shift) / scale) - mean) / sd`.
 
     Past `low` and `high`, which are on the scale of `(x - shift) / scale`, it follows its tangent.
     That keeps it from exploding or levelling off, and so keeps its inverse finite.
@@ -92,6 +86,8 @@ class PowerCurve:
     scale: float
     right: float = 1.0
     left: float = 1.0
+    right_rate: float = 1.0
+    left_rate: float = 1.0
     low: float = 0.0
     high: float = 0.0
     mean: float = 0.0
@@ -103,15 +99,25 @@ class PowerCurve:
     def is_straight(self) -> bool:
         return self.right == self.left == 1
 
-    def covering(self, smallest: float, largest: float) -> "PowerCurve":
-        """The curve whose formula holds on this range, and past it while the slope stays much the same."""
+    @property
+    def tails(self) -> Tails:
+        return Tails(self.right, self.left, self.right_rate, self.left_rate)
+
+    def covering(self, tame: tuple[float, float], whole: tuple[float, float]) -> "PowerCurve":
+        """The curve whose formula holds on the `tame` range, and past it while the slope stays much the same.
+
+        A tail that flattens keeps its formula out to the wild values at the ends of the `whole` range.
+        """
         if self.is_straight:
             return self
-        ends = (np.array([[smallest], [largest]]) - self.shift) / self.scale
-        points = ends + (ends - ends[::-1]) * np.append(0, np.geomspace(1e-6, 10, 57))
-        slopes = yeojohnson.log_slope(points, self.right, self.left)
-        steady = np.logical_and.accumulate(np.abs(slopes - slopes[:, :1]) < np.log(_MOST_SLOPE_CHANGE), axis=1)
-        return replace(self, low=float(points[0][steady[0]][-1]), high=float(points[1][steady[1]][-1]))
+        ends, extremes = ((np.array(each)[:, None] - self.shift) / self.scale for each in (tame, whole))
+        steps = np.append(0, np.geomspace(1e-6, 1, 49))
+        points = np.hstack([ends + 10 * (ends - ends[::-1]) * steps, ends + (extremes - ends) * steps])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            changes = self.tails.log_slope(points) - self.tails.log_slope(ends)
+        least = -np.log([_MOST_SLOPE_CHANGE, _MOST_FLATTENING_TO_WILD_VALUES]).repeat(len(steps))
+        steady = (changes > least) & (changes < np.log(_MOST_SLOPE_CHANGE))
+        return replace(self, low=float(points[0, steady[0]].min()), high=float(points[1, steady[1]].max()))
 
     def folded(self) -> "PowerCurve":
         """The same straight line, with the column's mean as its shift and its sd as its scale."""
@@ -121,8 +127,8 @@ class PowerCurve:
         """The curve whose output is this one's less `mean`, over `sd`."""
         return replace(self, mean=float(self.mean + mean * self.sd), sd=float(self.sd * sd))
 
-    def __call__(self, points: Floats) -> Floats:
-        result = np.empty(len(points))
+    def __call__(self, points: Floats, out: Floats | None = None) -> Floats:
+        result = np.empty(len(points)) if out is None else out
         for rows in chunks(len(points)):
             scaled = (points[rows] - self.shift) / self.scale
             np.divide(self._bend(scaled) - self.mean, self.sd, out=result[rows])
@@ -130,8 +136,8 @@ class PowerCurve:
 
     def inverse(self, values: Floats) -> Floats:
         bent = values * self.sd + self.mean
-        inside = bent.clip(*yeojohnson.yeojohnson(np.array([self.low, self.high]), self.right, self.left))
-        scaled = yeojohnson.inverse(inside, self.right, self.left)
+        inside = bent.clip(*self.tails(np.array([self.low, self.high])))
+        scaled = self.tails.inverse(inside)
         return (scaled + (bent - inside) / self._slope(scaled)) * self.scale + self.shift
 
     def _bend(self, scaled: Floats) -> Floats:
@@ -139,14 +145,14 @@ class PowerCurve:
             return scaled
         outside = np.flatnonzero((scaled < self.low) | (scaled > self.high))
         if not len(outside):
-            return yeojohnson.yeojohnson(scaled, self.right, self.left)
+            return self.tails(scaled)
         inside = scaled.clip(self.low, self.high)
-        bent = yeojohnson.yeojohnson(inside, self.right, self.left)
+        bent = self.tails(inside)
         bent[outside] += (scaled[outside] - inside[outside]) * self._slope(inside[outside])
         return bent
 
     def _slope(self, scaled: Floats) -> Floats:
-        return np.exp(yeojohnson.log_slope(scaled, self.right, self.left))
+        return np.exp(self.tails.log_slope(scaled))
 
 
 def summed(curves: Sequence[Callable[[Floats], Floats]], columns: Sequence[Floats]) -> Floats:

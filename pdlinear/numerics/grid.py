@@ -46,7 +46,7 @@ class Grid:
 
     @cached_property
     def widths(self) -> Floats:
-        return np.diff(self.knots)
+        return rises(self.knots)
 
     @cached_property
     def unit_knots(self) -> Floats:
@@ -60,14 +60,29 @@ class Grid:
         return np.where(phase < self.knots[0], phase + self.period, phase)
 
     def locate(self, values: Floats) -> tuple[Ints, Floats]:
-        """Each value's segment, and how far along it the value lies. NaN gives a NaN fraction."""
+        """The knot at or below each value, and its fraction of the way to the next. NaN gives a NaN fraction."""
         if self.levels:
             return np.fmax(values, 0).astype(np.intp), values * 0
         values = self.wrap(values)
-        segment = count_reached(self.knots[1:-1], values)
+        segment = count_reached(self.knots[1:], values)
         fraction = values - self.knots.take(segment)
         fraction /= self.widths.take(segment)
         return segment, fraction
+
+
+def rises(values: Floats) -> Floats:
+    """The step from each knot to the next. The last step is repeated, so that lines carry on."""
+    steps = np.empty(len(values))
+    np.subtract(values[1:], values[:-1], out=steps[:-1])
+    steps[-1] = steps[-2]
+    return steps
+
+
+def along(values: Floats, segment: Ints, fraction: Floats, out: Floats) -> None:
+    """Read the curve with these values at the knots, at located points."""
+    segment = segment.astype(np.intp, copy=False)
+    np.multiply(fraction, rises(values).take(segment), out=out)
+    out += values.take(segment)
 
 
 def count_reached(edges: Floats, values: Floats) -> Ints:

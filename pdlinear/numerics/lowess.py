@@ -20,7 +20,8 @@ def knot_smoothers(mass: Floats, spans: tuple[float, ...], circular: bool) -> Fl
     slots = _SLOTS_FOR_CHOICE if len(spans) > 1 else _SLOTS_FOR_ONE_SPAN
     edges = np.concatenate([[0.0], np.cumsum(mass)]) * (slots / mass.sum())
     overlap = np.diff((edges - np.arange(slots)[:, None]).clip(0, 1), axis=1)
-    return (overlap / overlap.sum(axis=0)).T @ (_slot_smoothers(slots, spans, circular) @ overlap)
+    smoothed = _slot_smoothers(slots, spans, circular).reshape(-1, slots) @ overlap
+    return (overlap / overlap.sum(axis=0)).T @ smoothed.reshape(len(spans), slots, -1)
 
 
 @lru_cache(maxsize=32)

@@ -34,7 +34,7 @@ class Smoothing:
 
 def menu_for(kind: str, grid: Grid, basis: Basis, rows: float, smoothing: Smoothing) -> Menu:
     if grid.levels:
-        return _level_menu(basis, rows)
+        return ShrinkageMenu(level_gains(basis.mass * rows, _PRIOR_ROWS[:, None]), np.sqrt(basis.mass))
     line = basis.unit(grid.unit_knots)[:, None]
     if kind == "linear":
         return FixedMenu(Smoother(line, line, 1.0))
@@ -49,10 +49,9 @@ def menu_for(kind: str, grid: Grid, basis: Basis, rows: float, smoothing: Smooth
     return _lowess_menu(grid, basis, entry_fee)
 
 
-def _level_menu(basis: Basis, rows: float) -> Menu:
-    counts = basis.mass * rows
-    rarity = np.maximum(1 - counts / _RARE_ROWS, 0)
-    return ShrinkageMenu(counts / (counts + _PRIOR_ROWS[:, None] * rarity), np.sqrt(basis.mass))
+def level_gains(counts: Floats, prior_rows: Floats | float) -> Floats:
+    """How much of each level's mean to keep. The pull toward zero fades out as a level stops being rare."""
+    return counts / (counts + prior_rows * np.maximum(1 - counts / _RARE_ROWS, 0))
 
 
 def _lowess_menu(grid: Grid, basis: Basis, entry_fee: float) -> Menu:

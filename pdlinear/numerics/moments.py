@@ -33,14 +33,17 @@ class Cubic:
         third = _precision(m6 - m3 * m3 - b31 * c31 - b32 * c32, m6)
         return cls((m1, m2, m3), (first, second, third), (b21, b31, b32))
 
-    def regress(self, other: "Cubic", products: Sequence[Floats] | Floats) -> tuple[Floats, Floats]:
-        """The R-squared of v on u, and what the cubic adds, from the means of uv, u²v and u³v."""
-        (b21, b31, b32), (first, second, third) = self.slopes, self.precisions
-        line, square, cube = (product - mean * other.means[0] for product, mean in zip(products, self.means))
+    def whiten(self, terms: Sequence[Floats] | Floats) -> list[Floats]:
+        """Take centred u, u² and u³, or their covariances with anything, to the same for orthonormal polynomials."""
+        (b21, b31, b32), (line, square, cube) = self.slopes, terms
         square = square - b21 * line
         cube = cube - b31 * line - b32 * square
-        per_variance = other.precisions[0]
-        return line * line * first * per_variance, (square * square * second + cube * cube * third) * per_variance
+        return [term * np.sqrt(precision) for term, precision in zip((line, square, cube), self.precisions)]
+
+    def regress(self, other: "Cubic", products: Sequence[Floats] | Floats) -> tuple[Floats, Floats]:
+        """The R-squared of v on u, and what the cubic adds, from the means of uv, u²v and u³v."""
+        line, square, cube = self.whiten([each - mean * other.means[0] for each, mean in zip(products, self.means)])
+        return line * line * other.precisions[0], (square * square + cube * cube) * other.precisions[0]
 
 
 @dataclass(frozen=True)
@@ -113,12 +116,20 @@ def standardized(curves: Floats, mass: Floats) -> Floats:
     return centred / np.sqrt((centred * centred) @ mass + 1e-300)[..., None]
 
 
-def table_gain(table: Floats, cause: Floats, effect: Floats) -> float:
-    """The cubic gain from one curve at the knots to another, given their pair table."""
-    joint = table / table.sum()
-    masses = joint.sum(axis=1), joint.sum(axis=0)
-    u, v = (first_powers(standardized(curve, mass), 6) for curve, mass in zip((cause, effect), masses))
-    return float(Cubic.of(u @ masses[0]).regress(Cubic.of(v @ masses[1]), u[:3] @ (joint @ v[0]))[1])
+def table_gains(tables: Sequence[Floats], causes: Sequence[Floats], effects: Floats) -> Floats:
+    """The cubic gain from each row of `causes[j]` to that row of `effects`, which are curves at the knots.
+
+    `tables[j]` is the pair table of cause j and the effect, all on the same rows.
+    """
+    rows, effect_mass = tables[0].sum(), tables[0].sum(axis=0)
+    v = first_powers(standardized(effects, effect_mass / rows), 6)
+    moments = []
+    for table, curves in zip(tables, causes):
+        mass = table.sum(axis=1) / rows
+        u = first_powers(standardized(curves, mass), 6)
+        moments.append(np.concatenate([u @ mass, (u[:3] * (v[0] @ table.T)).sum(axis=2) / rows]))
+    stacked = np.stack(moments, axis=1)
+    return Cubic.of(stacked[:6]).regress(Cubic.of(v @ effect_mass / rows), stacked[6:])[1]
 
 
 def _precision(variance: Floats, size: Floats) -> Floats:

@@ -18,8 +18,7 @@ class Powers:
 
     def at(self, values: Floats) -> Floats:
         """One row per candidate."""
-        exponent = self.exponent[:, None]
-        return yeojohnson((values - self.shift[:, None]) / self.scale[:, None], exponent, exponent)
+        return yeojohnson((values - self.shift[:, None]) / self.scale[:, None], self.exponent[:, None])
 
 
 def power_menu(knots: Floats, mass: Floats, exponents: Floats, distances: Floats) -> Powers:

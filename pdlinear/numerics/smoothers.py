@@ -77,7 +77,7 @@ class ShrinkageMenu:
 
     def opening(self, freedom: float) -> Choice:
         halfway = len(self.gains) // 2
-        return max(0, min(halfway, np.count_nonzero(self.gains.sum(axis=1) <= freedom) - 1)), 0
+        return max(0, min(halfway, int((self.gains.sum(axis=1) <= freedom).sum()) - 1)), 0
 
     def risks(self, signal: Floats, noise: float) -> Floats:
         return ((1 - self.gains) ** 2 @ signal**2 / noise + 2 * self.gains.sum(axis=1))[:, None]
@@ -104,13 +104,13 @@ class TrendMenu:
     neutral_trend: int = 0
 
     def opening(self, freedom: float) -> Choice:
-        affordable = np.count_nonzero(self._smoother_freedom + 1 <= freedom)
+        affordable = int((self._smoother_freedom + 1 <= freedom).sum())
         return max(0, affordable - 1), self.neutral_trend
 
     def risks(self, signal: Floats, noise: float) -> Floats:
         left = self.leftovers @ signal
         slopes = (left @ self.trends.T) / self._trend_weights
-        overlap = (self._trends_left @ left[:, :, None])[:, :, 0]
+        overlap = (self.leftovers @ left[:, :, None])[:, :, 0] @ self.trends.T
         misfit = (left**2).sum(axis=1)[:, None] + slopes * (slopes * self._trend_norms - 2 * overlap)
         return misfit / noise + self.prices
 
@@ -123,7 +123,7 @@ class TrendMenu:
 
     def matrices(self, trend: int, which: slice = slice(None)) -> Floats:
         """The smoothers, around one trend."""
-        left = self._trends_left[which, trend]
+        left = self.leftovers[which] @ self.trends[trend]
         fitted = left[:, :, None] * (left / self._trend_weights[which, trend, None])[:, None]
         return np.eye(left.shape[1]) - self.leftovers[which] + fitted
 
@@ -138,14 +138,17 @@ class TrendMenu:
         return self.leftovers.shape[1] - np.trace(self.leftovers, axis1=1, axis2=2)
 
     @cached_property
-    def _trends_left(self) -> Floats:
-        return self.trends @ self.leftovers
-
-    @cached_property
-    def _trend_norms(self) -> Floats:
-        return np.einsum("stk,stk->st", self._trends_left, self._trends_left)
-
-    @cached_property
-    def _trend_weights(self) -> Floats:
+    def _trend_sizes(self) -> tuple[Floats, Floats]:
+        """For each smoother and trend: the squared length of what is left of the trend, and its overlap with it."""
+        count, size = self.leftovers.shape[:2]
+        left = (self.leftovers.reshape(-1, size) @ self.trends.T).reshape(count, size, -1)
         restraint = np.abs(1 - (self.trends**2).sum(axis=1)) + _TREND_RIDGE
-        return np.einsum("stk,tk->st", self._trends_left, self.trends) + restraint
+        return np.einsum("skt,skt->st", left, left), np.einsum("skt,kt->st", left, self.trends.T.copy()) + restraint
+
+    @property
+    def _trend_norms(self) -> Floats:
+        return self._trend_sizes[0]
+
+    @property
+    def _trend_weights(self) -> Floats:
+        return self._trend_sizes[1]

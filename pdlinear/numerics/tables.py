@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from pdlinear.numerics.arrays import CHUNK, Floats, Ints, chunks
-from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.arrays import CHUNK, Floats, chunks
+from pdlinear.numerics.located import Located
 
 
 @dataclass(frozen=True)
@@ -32,82 +32,55 @@ class Tables:
         return Tables(self.sums + other.sums, self.sizes)
 
 
-@dataclass(frozen=True)
-class Located:
-    """Rows as a segment and a fraction in each column's grid. A gap sits one past the last knot."""
-
-    segments: Ints
-    fractions: Floats
-
-    @classmethod
-    def of(cls, grids: Sequence[Grid], columns: Sequence[Floats]) -> "Located":
-        shape = len(grids), len(columns[0])
-        segments, fractions = np.empty(shape, np.intp), np.empty(shape)
-        for j, (grid, values) in enumerate(zip(grids, columns)):
-            segments[j], fractions[j] = grid.locate(values)
-        gaps = np.isnan(fractions)
-        if gaps.any():
-            np.copyto(segments, np.array([[len(grid)] for grid in grids]), where=gaps)
-            fractions[gaps] = 0
-        return cls(segments, fractions)
-
-
 def spans_of(sizes: Sequence[int]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
-def tabulate(grids: Sequence[Grid], columns: Sequence[Floats], weights: Floats | None = None) -> Tables:
+def tabulate(rows: Located) -> Tables:
     """Sum the pair tables of the columns. Each pair uses the rows that it has."""
-    sizes = tuple(map(len, grids))
-    upper = np.zeros((sum(sizes), sum(sizes)))
-    for rows in chunks(len(columns[0])):
-        located = Located.of(grids, [values[rows] for values in columns])
-        _add_upper_tables(upper, located, sizes, None if weights is None else weights[rows])
-    for span in spans_of(sizes):
-        upper[span.stop :, span] = upper[span, span.stop :].T
-    return Tables(upper, sizes)
+    spans = spans_of(rows.sizes)
+    sums = np.zeros((spans[-1].stop, spans[-1].stop))
+    is_knot = np.ones(len(sums) + len(spans), bool)
+    is_knot[[span.stop + j for j, span in enumerate(spans)]] = False
+    for piece in rows.pieces(4 * CHUNK):
+        for j, span in enumerate(spans):
+            table = _share_between_knots(_cell_sums(piece, j))
+            sums[span.start :, span] += table[is_knot[span.start + j :], :-1]
+    for span in spans:
+        sums[span, span.stop :] = sums[span.stop :, span].T
+    return Tables(sums, rows.sizes)
 
 
-def _add_upper_tables(upper: Floats, rows: Located, sizes: tuple[int, ...], weights: Floats | None) -> None:
-    spans, slots = spans_of(sizes), spans_of([size + 1 for size in sizes])
-    width = slots[-1].stop
-    is_knot = np.ones(width, bool)
-    is_knot[[slot.stop - 1 for slot in slots]] = False
-    # Cells are numbered partner first, so that a run of partners fills a run of cells.
-    starts = np.array([[slot.start] for slot in slots])
-    batch = max(1, CHUNK // rows.segments.shape[1])
-    for j, size in enumerate(sizes):
-        height, first = size + 1, slots[j].start
-        own = rows.fractions[j] if weights is None else rows.fractions[j] * weights
-        sums = np.empty((4, (width - first) * height))
-        for group in chunks(len(sizes) - j, batch):
-            partners = slice(j + group.start, j + group.stop)
-            low, high = slots[partners.start].start, slots[partners.stop - 1].stop
-            cells = rows.segments[partners] * height
-            cells += rows.segments[j]
-            if batch > 1:
-                cells += (starts[partners] - low) * height
-            _sum_cells(
-                sums[:, (low - first) * height : (high - first) * height],
-                cells, weights, own, rows.fractions[partners],
-            )  # fmt: skip
-        table = _share_between_knots(sums.reshape(4, -1, height))
-        upper[spans[j], spans[j].start :] += table[is_knot[first:], :-1].T
+def _cell_sums(rows: Located, column: int) -> Floats:
+    """Between a column and each from it onward, per pair of segments: the sums of w, wf, wg and wfg.
 
-
-def _sum_cells(out: Floats, cells: Ints, weights: Floats | None, own: Floats, others: Floats) -> None:
-    """Per cell: the weight, and its products with one fraction, with the other, and with both."""
-    terms = weights, own, others if weights is None else others * weights, others * own
-    for total, term in zip(out, terms):
-        if term is not None and term.size != cells.size:
-            term = np.tile(term, len(cells))
-        total[:] = np.bincount(cells.ravel(), None if term is None else term.ravel(), len(total))
+    w is a row's weight, f its fraction in the column, and g its fraction in the partner.
+    """
+    height, weights = rows.sizes[column] + 1, rows.weights
+    own = rows.fractions[column] if weights is None else rows.fractions[column] * weights
+    # Short tables take several partners in one go, since each call to NumPy has a fixed cost.
+    batch = min(max(1, CHUNK // len(rows)), len(rows.sizes) - column)
+    repeated = [each if each is None or batch == 1 else np.tile(each, batch) for each in (weights, own)]
+    ends = np.cumsum([0, *((size + 1) * height for size in rows.sizes[column:])])
+    sums = np.empty((4, ends[-1]))
+    for group in chunks(len(ends) - 1, batch):
+        partners = slice(column + group.start, column + group.stop)
+        cells, others = rows.segments[partners] * height, rows.fractions[partners]
+        cells += rows.segments[column]
+        if batch > 1:
+            cells += (ends[group] - ends[group.start])[:, None]
+        terms = *repeated, others if weights is None else others * weights, others * own
+        for total, term in zip(sums[:, ends[group.start] : ends[group.stop]], terms):
+            total[:] = np.bincount(cells.ravel(), None if term is None else term.ravel()[: cells.size], len(total))
+    return sums.reshape(4, -1, height)
 
 
 def _share_between_knots(sums: Floats) -> Floats:
-    weight, own, other, both = sums
-    own, other = own - both, other - both
-    table = weight - own - other - both
+    table, own, other, both = sums
+    table -= own
+    own -= both
+    other -= both
+    table -= other
     table[:, 1:] += own[:, :-1]
     table[1:] += other[:-1]
     table[1:, 1:] += both[:-1, :-1]

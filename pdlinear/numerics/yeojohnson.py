@@ -1,33 +1,61 @@
-"""The Yeo-Johnson transform, with an exponent for each tail.
+"""The Yeo-Johnson transform, and its extension to tails that each bend in their own way."""
 
-`left` follows SciPy's convention, so that `right == left` is `scipy.stats.yeojohnson`.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pdlinear.numerics.arrays import Floats
 
-# Stands in for a power of 0: `expm1(power * x) / power` is then x to the last digit.
-_NEARLY_ZERO = 1e-100
+
+@dataclass(frozen=True)
+class Tails:
+    """On each side of zero, `((1 + rate * |x|) ** power - 1) / (rate * power)` with the sign of x.
+
+    With the default rates and `right == left`, this is `scipy.stats.yeojohnson`. A negative rate puts a
+    pole at `|x| = -1 / rate`, as undoing saturation needs. Whatever the rate, a lambda above 1 is convex.
+    """
+
+    right: ArrayLike
+    left: ArrayLike
+    right_rate: float = 1.0
+    left_rate: float = 1.0
+
+    def __call__(self, values: Floats) -> Floats:
+        # log and exp are twice as fast as log1p and expm1, and a standardised result needs only absolute accuracy.
+        rates, powers = self._at(values)
+        logs = np.log(np.abs(values) * rates + 1)
+        bent = np.exp(powers * logs)
+        bent -= 1
+        if not self._has_log():
+            return np.copysign(bent / (rates * powers), values)
+        is_log = powers == 0
+        return np.copysign((bent + logs * is_log) / (rates * (powers + is_log)), values)
+
+    def inverse(self, values: Floats) -> Floats:
+        rates, powers = self._at(values)
+        sizes, is_log = np.abs(values) * rates, powers == 0
+        return np.copysign(np.expm1(np.log1p(powers * sizes) / (powers + is_log) + sizes * is_log) / rates, values)
+
+    def log_slope(self, values: Floats) -> Floats:
+        rates, powers = self._at(values)
+        return (powers - 1) * np.log1p(np.abs(values) * rates)
+
+    def powers(self) -> tuple[Floats, Floats]:
+        right, left = np.asarray(self.right, float), np.asarray(self.left, float)
+        return right if self.right_rate > 0 else 2 - right, 2 - left if self.left_rate > 0 else left
+
+    def _at(self, values: Floats) -> tuple[Floats | float, Floats]:
+        on_right = values >= 0
+        if on_right.all():
+            return self.right_rate, self.powers()[0]
+        same = self.right_rate == self.left_rate
+        rates = self.right_rate if same else np.where(on_right, self.right_rate, self.left_rate)
+        return rates, np.where(on_right, *self.powers())
+
+    def _has_log(self) -> bool:
+        return not all(side.all() for side in self.powers())
 
 
-def tail_powers(values: Floats, right: ArrayLike, left: ArrayLike) -> Floats:
-    """The power that applies to each value, on its side of zero."""
-    positive, negative = np.asarray(right, float), 2 - np.asarray(left, float)
-    positive = np.where(positive == 0, _NEARLY_ZERO, positive)
-    return np.where(values >= 0, positive, np.where(negative == 0, _NEARLY_ZERO, negative))
-
-
-def yeojohnson(values: Floats, right: ArrayLike, left: ArrayLike) -> Floats:
-    powers = tail_powers(values, right, left)
-    return np.copysign(np.expm1(powers * np.log1p(np.abs(values))) / powers, values)
-
-
-def inverse(values: Floats, right: ArrayLike, left: ArrayLike) -> Floats:
-    powers = tail_powers(values, right, left)
-    return np.copysign(np.expm1(np.log1p(powers * np.abs(values)) / powers), values)
-
-
-def log_slope(values: Floats, right: ArrayLike, left: ArrayLike) -> Floats:
-    return (tail_powers(values, right, left) - 1) * np.log1p(np.abs(values))
+def yeojohnson(values: Floats, exponent: ArrayLike) -> Floats:
+    return Tails(exponent, exponent)(values)

@@ -1,0 +1,1 @@
+"""The passes over the rows that take a frame and options to a record."""

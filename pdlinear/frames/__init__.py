@@ -1,0 +1,1 @@
+"""Reading frames: labels, dtypes, kinds, weights and every check on input, for all methods."""

@@ -1,0 +1,158 @@
+"""Turning a column's cells into float64, and back."""
+
+from collections.abc import Hashable
+from datetime import UTC, timezone, tzinfo
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdlinear.errors import DataError, InputTypeError
+from pdlinear.frames.column import Column
+from pdlinear.frames.text import ISO_DATE, numbers_as_text
+from pdlinear.numerics.arrays import Floats, Ints
+
+_HOLDS_BY_DTYPE_KIND = {"i": "numbers", "u": "numbers", "f": "numbers", "b": "levels", "m": "durations"}
+_HOLDS_BY_INFERRED_TYPE = {
+    **dict.fromkeys(["integer", "floating", "decimal", "mixed-integer-float", "empty"], "numbers"),
+    **dict.fromkeys(["date", "datetime", "datetime64", "period"], "dates"),
+    **dict.fromkeys(["timedelta", "timedelta64"], "durations"),
+    "complex": "complex numbers",
+}
+
+
+def holds(cells: pd.Series) -> str:
+    """What the cells are: "numbers", "dates", "durations", "levels", or a word for something unusable."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return "levels"
+    if cells.dtype.kind in _HOLDS_BY_DTYPE_KIND:
+        return _HOLDS_BY_DTYPE_KIND[cells.dtype.kind]
+    if cells.dtype.kind == "M":
+        return "dates"
+    present = cells.dropna() if cells.dtype == object else cells
+    inferred = pd.api.types.infer_dtype(present)
+    if inferred in ("mixed", "mixed-integer", "unknown-array"):
+        return _holds_mixed(present)
+    if inferred == "string" and _are_iso_dates(cells):
+        return "dates"
+    return _HOLDS_BY_INFERRED_TYPE.get(inferred, "levels")
+
+
+def distinct_levels(cells: pd.Series) -> tuple[Ints, list[Hashable]]:
+    """Codes, with -1 for a gap, and their levels. Text is stripped, and None stands for blank text."""
+    codes, uniques = pd.factorize(cells)
+    return codes, [(level.strip() or None) if isinstance(level, str) else level for level in uniques.tolist()]
+
+
+def read(cells: pd.Series, column: Column) -> Floats:
+    """The cells as floats with NaN for gaps. A level that the column does not know gets the last code + 1."""
+    if column.has_levels:
+        if cells.dtype == object and not cells.map(pd.api.types.is_hashable).all():
+            raise InputTypeError(f"Column {column.label!r} holds lists or dicts. Give it one level in each cell.")
+        codes, levels = distinct_levels(cells)
+        known: dict[Hashable, float] = {None: np.nan, **{level: k for k, level in enumerate(column.levels)}}
+        return np.array([*(known.get(level, len(column.levels)) for level in levels), np.nan])[codes]
+    if column.holds == "numbers":
+        return _numbers(cells, column.label)
+    return _seconds(cells, column)
+
+
+def restore(values: Floats, column: Column) -> Any:
+    """Floats as the column's own sort of value, in an array that pandas takes."""
+    if column.has_levels:
+        levels = pd.Series(list(column.levels))
+        return levels.reindex(np.nan_to_num(values, nan=-1).astype(np.intp)).array
+    if column.holds == "numbers":
+        return values
+    ticks = np.round(values.clip(-9e12, 9e12) * 1e6)
+    if column.holds == "durations":
+        return pd.TimedeltaIndex(ticks.astype("m8[us]")).array
+    dates = pd.DatetimeIndex(ticks.astype("M8[us]"))
+    zoned = column.timezone is not None and column.period is None
+    return (dates.tz_localize("UTC").tz_convert(column.timezone) if zoned else dates).array
+
+
+def zone_name(cells: pd.Series) -> str | None:
+    zone: tzinfo | None = _as_dates(cells).dt.tz
+    if zone is None:
+        return None
+    offset = zone.utcoffset(None)
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or str(timezone(offset) if offset else UTC)
+
+
+def _holds_mixed(present: pd.Series) -> str:
+    types = set(map(type, present))
+    if any(kind.__hash__ is None for kind in types):
+        return "lists or dicts"
+    return "numbers" if all(issubclass(kind, Real | Decimal) for kind in types) else "levels"
+
+
+def _are_iso_dates(cells: pd.Series) -> bool:
+    first = next((text for text in cells if isinstance(text, str) and text.strip()), "")
+    if not ISO_DATE.fullmatch(first):
+        return False
+    try:
+        _as_dates(cells)
+    except ValueError:
+        return False
+    return True
+
+
+def _as_dates(cells: pd.Series) -> pd.Series:
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return cells.dt.to_timestamp()
+    if cells.dtype.kind == "M":
+        return pd.Series(pd.DatetimeIndex(cells))
+    cells = cells.astype(object).map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
+    first = next((cell for cell in cells.dropna() if cell != ""), None)
+    if isinstance(first, pd.Period):
+        return pd.Series(pd.PeriodIndex(cells).to_timestamp())
+    # Offsets differ across a change of clocks, and only UTC can hold them in one column.
+    return pd.to_datetime(cells, format="ISO8601", utc=pd.Timestamp(first).tz is not None)
+
+
+def _numbers(cells: pd.Series, label: Hashable) -> Floats:
+    if cells.dtype.kind not in "iufb":
+        cells = cells.astype(object)
+        if (found := holds(cells)) not in ("numbers", "levels"):
+            raise _mismatch(label, "numbers", found)
+        numbers = pd.to_numeric(cells, errors="coerce")
+        texts = cells[numbers.isna() & cells.notna()].astype(str).str.strip()
+        if (texts != "").any():
+            raise DataError(numbers_as_text(label, texts[texts != ""].unique().tolist()) + ".")
+        cells = numbers
+    plain = isinstance(cells.dtype, np.dtype)
+    values = np.asarray(cells, float) if plain else cells.to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise DataError(
+            f"Column {label!r} holds infinity in {np.isinf(values).sum():,} rows. Make those cells gaps with "
+            "df.replace([np.inf, -np.inf], np.nan), or mend the step that made them."
+        )
+    return values
+
+
+def _seconds(cells: pd.Series, column: Column) -> Floats:
+    if cells.isna().all():
+        return np.full(len(cells), np.nan)
+    if (found := holds(cells)) != column.holds:
+        raise _mismatch(column.label, column.holds, found)
+    if found == "durations":
+        return pd.TimedeltaIndex(cells).to_numpy() / np.timedelta64(1, "s")
+    dates = pd.DatetimeIndex(_as_dates(cells))
+    if (dates.tz is None) != (column.timezone is None):
+        raise DataError(
+            f"Column {column.label!r} was fitted {'with' if column.timezone else 'without'} a time zone, so these "
+            f"dates are ambiguous. Use df[{column.label!r}].dt.tz_localize({column.timezone!r})."
+        )
+    if dates.tz is not None:
+        # A daily or weekly cycle follows the local clock.
+        dates = dates.tz_convert(column.timezone if column.period else "UTC").tz_localize(None)
+    return (dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def _mismatch(label: Hashable, expected: str, found: str) -> DataError:
+    convert = {"numbers": "pd.to_numeric", "dates": "pd.to_datetime", "durations": "pd.to_timedelta"}[expected]
+    found = "text or categories" if found == "levels" else found
+    return DataError(f"Column {label!r} should hold {expected}, but holds {found}. Convert it with {convert}.")

@@ -1,0 +1,77 @@
+"""Limits, and the wording of refusals that many places share."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
+from functools import wraps
+from numbers import Integral, Real
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+
+from pdlinear.errors import InputTypeError, OptionError
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+FEWEST_ROWS = 10
+MOST_COLUMNS = 1_000
+MOST_LEVELS = 2_000
+MOST_LEVELS_IN_ALL = 10_000
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    shown = [_shortened(repr(item)) for item in items]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def did_you_mean(given: object, valid: Iterable[object]) -> str:
+    by_text = {str(name).strip().lower(): name for name in valid}
+    near = get_close_matches(str(given).strip().lower(), by_text)
+    return f" Did you mean {' or '.join(repr(by_text[text]) for text in near)}?" if near else ""
+
+
+def check_choice(name: str, value: object, allowed: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise OptionError(f"{name} must be one of {listing(allowed)}, not {value!r}.{did_you_mean(value, allowed)}")
+
+
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def check_share(name: str, value: object, *, zero: bool = False, one: bool = False) -> None:
+    """Check for a number between 0 and 1. The flags allow either end."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
+    if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
+        interval = f"{'[' if zero else '('}0, 1{']' if one else ')'}"
+        raise OptionError(f"{name} must be a number in {interval}, not {value!r}.")
+
+
+def checked_keywords(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Answer a mistyped option with the nearest valid names."""
+    allowed = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
+        for name in options:
+            if name not in allowed:
+                hint = did_you_mean(name, allowed)
+                raise InputTypeError(f"There is no option {name!r}.{hint} The options are {listing(allowed[1:], 12)}.")
+        return function(*arguments, **options)
+
+    return checked
+
+
+def generator(random_state: int | np.random.Generator | None) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise OptionError(
+            f"random_state must be None, a whole number from 0 up or a NumPy Generator, not {random_state!r}."
+        ) from None
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 80 else text[:77] + "..."

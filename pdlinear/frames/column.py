@@ -1,0 +1,70 @@
+"""What is known of a column: its kind, and how its cells become numbers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from datetime import timedelta
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pdlinear.errors import OptionError
+
+KINDS = ("smooth", "monotone", "linear", "categorical")
+
+
+@dataclass(frozen=True)
+class Periodic:
+    """The kind of a column that wraps around, such as an hour or an angle.
+
+    Parameters
+    ----------
+    period : number or duration
+        The length of one cycle in the column's own units: `Periodic(24)` for hours, or
+        `Periodic(pd.Timedelta(days=7))` for dates and durations.
+    """
+
+    period: float | timedelta | np.timedelta64
+
+    def __post_init__(self) -> None:
+        if not (self.is_duration or isinstance(self.period, Real)) or not 0 < self.length < np.inf:
+            raise OptionError(f"period must be a positive number or duration, not {self.period!r}.")
+
+    @property
+    def is_duration(self) -> bool:
+        return isinstance(self.period, timedelta | np.timedelta64)
+
+    @property
+    def length(self) -> float:
+        """The period as a number, in seconds for a duration."""
+        if isinstance(self.period, timedelta | np.timedelta64):
+            return pd.Timedelta(self.period).total_seconds()
+        return float(self.period)
+
+
+Kind = Literal["smooth", "monotone", "linear", "categorical"] | Periodic
+
+
+@dataclass(frozen=True)
+class Column:
+    """`holds` is "numbers", "dates", "durations" or "levels". Time counts in seconds, from 1970 for dates."""
+
+    label: Hashable
+    holds: str
+    kind: str
+    levels: tuple[Hashable, ...] = ()
+    period: float | None = None
+    timezone: str | None = None
+
+    @property
+    def has_levels(self) -> bool:
+        return self.holds == "levels"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A column that a fit passes through, and why."""
+
+    label: Hashable
+    reason: str

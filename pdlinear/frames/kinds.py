@@ -1,0 +1,81 @@
+"""From a column's census to its kind, or to the reason why it cannot be used."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdlinear.errors import InputTypeError, OptionError
+from pdlinear.frames.census import USABLE, Census
+from pdlinear.frames.checks import did_you_mean, listing
+from pdlinear.frames.column import KINDS, Column, Kind, Periodic
+from pdlinear.frames.labels import find
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[_ .-])?(id|uid|key)|index|idx|row_?(names?|num(ber)?)|unnamed: \d+)|.*[a-z]I[dD]"
+)
+_DISTINCT_SHARE_OF_IDENTIFIERS = 0.8
+
+
+def check_kinds(header: pd.DataFrame, kinds: Mapping[Any, Kind] | None) -> dict[Hashable, Kind]:
+    if kinds is None:
+        return {}
+    if not isinstance(kinds, Mapping):
+        raise InputTypeError(f"kinds must map labels to kinds, such as {{'age': 'monotone'}}, not {kinds!r}.")
+    for label, kind in kinds.items():
+        if not isinstance(kind, Periodic) and not (isinstance(kind, str) and kind in KINDS):
+            raise OptionError(
+                f"The kind of {label!r} must be one of {listing(KINDS)} or pdlinear.Periodic(period), "
+                f"not {kind!r}.{did_you_mean(kind, KINDS)}"
+            )
+    return dict(zip(find(header, kinds, "kinds key"), kinds.values()))
+
+
+def unusable_because(census: Census) -> str | None:
+    column, values = census.column, census.marginal.values
+    if column.holds not in USABLE:
+        return f"holds {column.holds}"
+    if not census.present:
+        return "empty"
+    if census.level_count == 1 if column.has_levels else values[0] == values[-1]:
+        return "constant"
+    return "identifier-like" if _is_identifier(census) else None
+
+
+def settle(census: Census, kind: Kind | None, dtype: object) -> Column:
+    """The column with its kind, declared or inferred, and its levels in order."""
+    column = census.column
+    if column.has_levels:
+        ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+        if kind not in (None, "categorical") and not (kind == "monotone" and ordered):
+            raise OptionError(
+                f"Column {column.label!r} holds categories, so it cannot be {kind!r}. Convert it to numbers, or "
+                "make it an ordered category and declare it 'monotone'."
+            )
+        order = column.levels or sorted(census.counts, key=_level_order)
+        levels = tuple(level for level in order if level in census.counts)
+        return replace(column, kind=str(kind or "categorical"), levels=levels)
+    if not isinstance(kind, Periodic):
+        return replace(column, kind=kind or "smooth")
+    if kind.is_duration == (column.holds == "numbers"):
+        wanted = "a number" if kind.is_duration else "a duration, such as pd.Timedelta(days=1)"
+        raise OptionError(f"Column {column.label!r} holds {column.holds}, so its period must be {wanted}.")
+    return replace(column, kind="periodic")
+
+
+def _is_identifier(census: Census) -> bool:
+    if census.column.has_levels:
+        return census.level_count > _DISTINCT_SHARE_OF_IDENTIFIERS * census.present
+    # A run of whole numbers may as well be years or doses, so only the name can mark it as a row number.
+    if census.column.holds != "numbers" or not _IDENTIFIER_NAME.fullmatch(str(census.column.label)):
+        return False
+    values, weights = census.marginal.distinct()
+    return bool((values % 1 == 0).all() and np.median(weights) <= 1)
+
+
+def _level_order(level: Hashable) -> tuple[float, str]:
+    return (float(level) if isinstance(level, Real) else np.inf), str(level)

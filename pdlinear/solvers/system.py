@@ -1,0 +1,111 @@
+"""An additive regression in small matrices. The target is the last column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.basis import Basis
+from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.menus import Smoothing, menu_for
+from pdlinear.numerics.smoothers import Choice, Menu, Smoother
+from pdlinear.numerics.tables import Tables, spans_of
+
+# Enough to share an effect evenly between exact duplicates, too little to move anything else.
+_LEAST_RIDGE = 1e-9
+
+
+@dataclass(frozen=True)
+class Variable:
+    grid: Grid
+    basis: Basis
+    menu: Menu
+    monotone: bool
+    _smoothers: dict[Choice, Smoother] = field(default_factory=dict)
+
+    @property
+    def ordered(self) -> bool:
+        """Whether "increasing" means anything for this column."""
+        return self.monotone or not (self.grid.levels or self.grid.period)
+
+    @property
+    def may_turn(self) -> bool:
+        return not self.monotone
+
+    def smoother(self, choice: Choice) -> Smoother:
+        if choice not in self._smoothers:
+            self._smoothers[choice] = self.menu.smoother(choice)
+        return self._smoothers[choice]
+
+
+@dataclass(frozen=True)
+class System:
+    """Covariances between the columns' coordinates. `between` is zero within each predictor."""
+
+    predictors: list[Variable]
+    target: Variable
+    spans: list[slice]
+    between: Floats
+    with_target: Floats
+    rows: float
+
+    @classmethod
+    def of(
+        cls, tables: Tables, grids: Sequence[Grid], kinds: Sequence[str], smoothings: Sequence[Smoothing]
+    ) -> "System":
+        rows = float(tables.pair(0, 0).sum())
+        variables = []
+        for j, (grid, kind, smoothing) in enumerate(zip(grids, kinds, smoothings)):
+            basis = Basis.of(grid, tables.pair(j, j))
+            menu = menu_for(kind, grid, basis, rows, smoothing)
+            variables.append(Variable(grid, basis, menu, kind == "monotone"))
+        bases = [variable.basis for variable in variables]
+        centred = [basis.to_knots - basis.mass @ basis.to_knots for basis in bases]
+        covariance = _sandwich(centred, tables.sums, centred, tables.spans)
+        covariance /= rows
+        *spans, last = spans_of([basis.size for basis in bases])
+        for span in spans:
+            covariance[span, span] = 0
+        head = slice(last.start)
+        return cls(variables[:-1], variables[-1], spans, covariance[head, head], covariance[head, last], rows)
+
+    def backfit(self, smoothers: Sequence[Smoother], ridge: Floats | float = 0.0) -> Floats:
+        """The matrix that takes a target curve to the predictors' curves at which backfitting rests.
+
+        Solving the backfitting equations outright is exact, and owes nothing to column order.
+        """
+        into, back = [each.into for each in smoothers], [each.back for each in smoothers]
+        ranks = [factor.shape[1] for factor in into]
+        equations = _sandwich(into, self.between, back, self.spans)
+        equations.flat[:: len(equations) + 1] += 1 + np.repeat(np.zeros(len(ranks)) + ridge + _LEAST_RIDGE, ranks)
+        solved = np.linalg.solve(equations, _rows_through(into, self.with_target, self.spans))
+        return np.concatenate([factor @ solved[span] for factor, span in zip(back, spans_of(ranks))])
+
+    def signals(self, theta: Floats, phi: Floats) -> Floats:
+        """Each predictor's partial residuals, in its own coordinates."""
+        return self.with_target @ theta - self.between @ phi
+
+    def error(self, theta: Floats, phi: Floats) -> float:
+        """The variance of theta less the sum of the predictors' curves."""
+        explained = phi @ (2 * self.with_target @ theta - self.between @ phi - phi)
+        return max(float(theta @ theta - explained), 0.0)
+
+    def curves_of(self, phi: Floats) -> list[Floats]:
+        """Each predictor's values at its knots."""
+        return [each.basis.to_knots @ phi[span] for each, span in zip(self.predictors, self.spans)]
+
+    def covariance_of(self, phi: Floats) -> Floats:
+        """The covariance matrix of one curve for each predictor."""
+        curves = [phi[span, None] for span in self.spans]
+        own = [phi[span] @ phi[span] for span in self.spans]
+        return _sandwich(curves, self.between, curves, self.spans) + np.diag(own)
+
+
+def _rows_through(factors: Sequence[Floats], matrix: Floats, spans: Sequence[slice]) -> Floats:
+    return np.concatenate([factor.T @ matrix[span] for factor, span in zip(factors, spans)])
+
+
+def _sandwich(left: Sequence[Floats], matrix: Floats, right: Sequence[Floats], spans: Sequence[slice]) -> Floats:
+    """`left.T @ matrix @ right`, where each list holds the blocks of a block-diagonal matrix."""
+    return _rows_through(right, _rows_through(left, matrix, spans).T, spans).T
