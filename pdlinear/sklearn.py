@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from pdlinear.analysis.new_rows import Extrapolate, Reader
-from pdlinear.fit import fit_ace
+from pdlinear.fitting.additive import additive_request, fit_additive
 from pdlinear.fitting.options import AdditiveOptions, PowerOptions
 from pdlinear.fitting.power import fit_power, numeric_table, power_request
 from pdlinear.frames.checks import FEWEST_ROWS
@@ -73,16 +73,12 @@ class _ACE(_Estimator):
         while target in frame.columns.tolist():
             target += "_"
         table = pd.concat([frame.reset_index(drop=True), values.reset_index(drop=True).rename(target)], axis=1)
-        self.model_ = fit_ace(
-            table,
-            target,
-            kinds={**(self.kinds or {}), **({target: self.target_kind} if self.target_kind else {})},
-            weights=None if sample_weight is None else np.asarray(sample_weight),
-            smoother=self.smoother,
-            span=self.span,
-            degree=self.degree,
-            max_iter=self.max_iter,
+        kinds = {**(self.kinds or {}), **({target: self.target_kind} if self.target_kind else {})}
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        options = AdditiveOptions(
+            "ace", kinds, weights, self.smoother, self.span, self.degree, self.max_iter, allow_wide=True
         )
+        self.model_ = Model(fit_additive(table, additive_request(table, target, None, options), options)[0])
         self.n_iter_ = self.model_.summary["n_iter"]
         return self
 

@@ -70,8 +70,9 @@ def forms_for(quantiles: Floats, ends: Floats, one_term: bool) -> Iterator[Form]
         return
     centre = _rounded(float(np.median(quantiles)), width) if abs(quantiles[0]) > width else 0.0
     yield Form("quadratic", 2, ((), (*_shift(-centre), ("pow", 2.0))))
-    for corner in sorted({_rounded(each, width) for each in quantiles[2:-2]}):
-        yield Form("hinge", 2.5, ((), (*_shift(-corner), ("hinge", 0))))
+    for coarseness, complexity in (10, 2.4), (1, 2.9):
+        for corner in sorted({_rounded(each, coarseness * width) for each in quantiles[2:-2]}):
+            yield Form("hinge", complexity, ((), (*_shift(-corner), ("hinge", 0))))
     yield from _harmonics(width)
 
 

@@ -23,19 +23,24 @@ def category_term(column: Column, data: pd.DataFrame) -> str:
     name = _reference(column.label, data)
     if "C" in data.columns.tolist():
         return f"{name}.astype('category')"
-    return f"C({name})" if isinstance(data[column.label].dtype, np.dtype) else f"C({name}.astype('object'))"
+    cells = data[column.label]
+    if isinstance(cells.dtype, pd.CategoricalDtype) or not cells.isna().any():
+        return f"C({name})"
+    return f"C({name}.astype('object').where({name}.notna(), None))"
 
 
 def numeric_term(column: Column, data: pd.DataFrame, chain: Chain) -> str:
     """Time counts in days, from 1970 for dates."""
     text, dtype = _reference(column.label, data), data[column.label].dtype
+    if column.holds != "numbers" and isinstance(dtype, pd.ArrowDtype):
+        text, dtype = f"{text}.astype('object')", np.dtype(object)
     if column.holds == "dates":
         stamps = f"{text}.dt.to_timestamp()" if isinstance(dtype, pd.PeriodDtype) else text
         text = f"{_PANDAS}.to_datetime({stamps}, utc=True, format='ISO8601').sub({_PANDAS}.Timestamp(0, tz='UTC'))"
     elif column.holds == "durations" and dtype.kind != "m":
         text = f"{_PANDAS}.to_timedelta({text})"
     if column.holds != "numbers":
-        text += f".dt.total_seconds().astype('float').div({SECONDS_PER_DAY})"
+        text += f".dt.total_seconds().div({SECONDS_PER_DAY})"
     elif not isinstance(dtype, np.dtype) or dtype.kind == "O":
         text += ".astype('Float64').astype('float')" if dtype.kind == "O" else ".astype('float')"
     elif dtype.itemsize < 8 and chain:

@@ -17,7 +17,6 @@ from pdlinear.solvers.curvature import Curvature
 
 _LEVEL = 0.05
 _GAIN_THAT_MATTERS, _LEAST_GAIN = 0.02, 0.002
-_GAIN_FROM_SKEW_AT_MOST = 0.15
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,7 @@ class Diagnosis:
         large = tests.gain >= np.clip((1 - tests.r**2) / 4, _LEAST_GAIN, _GAIN_THAT_MATTERS)
         bent = large & (tests.pvalue < _LEVEL / (width * (width - 1)))
         # A line plus skewed noise looks curved backwards. It is still a line: straight, with even spread.
-        line = (
-            ~large & (tests.unevenness < 0.005 + 8 / np.maximum(tests.rows, 1)) & (self.gain < _GAIN_FROM_SKEW_AT_MOST)
-        )
+        line = tests.gain + tests.unevenness < tests.gain.T / 8
         return (bent | bent.T) & ~(line | line.T)
 
     def by_pair(self) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from pdlinear.numerics.arrays import Floats
 from pdlinear.records.record import AdditiveRecord, AdditiveTerm
 
 _LEAST_AGREEMENT = 0.95
+_ERROR_NOT_WORTH_A_TERM = 0.004
 _MISFIT_THAT_NO_ONE_SEES = 0.001
 
 
@@ -52,13 +53,14 @@ def _suggestion(record: AdditiveRecord, term: AdditiveTerm, values: Floats, data
     quantiles = np.interp(np.linspace(0, 1, 41), np.cumsum(mass) - mass / 2, knots)
     quantiles[[0, -1]] = knots[[0, -1]]
     menu = list(forms.cycles(column.period / unit) if column.period else forms.forms_for(quantiles, ends, is_target))
-    # The share of the curve that is noise, which no form need explain.
-    noise = term.freedom * (1 - record.r2_adj) / record.n_obs / (1 if is_target else term.importance**2)
+    # The share of the curve that no form need explain: what is noise, and what would barely change the fit.
+    noise = (term.freedom / record.n_obs + _ERROR_NOT_WORTH_A_TERM) * (1 - record.r2_adj)
+    noise /= 1 if is_target else term.importance**2
     agreements = [form.agreement(knots, term.curve.values, mass, ends) for form in menu]
     ranking = forms.ranked(menu, agreements, 2 * noise + _MISFIT_THAT_NO_ONE_SEES)
     (best, agreement), (second, second_agreement) = ranking[0], ranking[1] if len(ranking) > 1 else (None, np.nan)
     name, used = best.name, best
-    if agreement < _LEAST_AGREEMENT - min(noise, 0.15):
+    if agreement < _LEAST_AGREEMENT - noise:
         name, second, second_agreement = "no simple form", best, agreement
         if not is_target:
             used = menu[-1] if column.period else forms.broken_line(knots, mass)

@@ -13,7 +13,7 @@ from pdlinear.fitting.usable import Usable, grid_of
 from pdlinear.frames.column import Column
 from pdlinear.frames.kinds import check_kinds
 from pdlinear.frames.labels import as_labels, find
-from pdlinear.frames.partitions import Partitions, header_of
+from pdlinear.frames.partitions import InMemory, Partitions, header_of
 from pdlinear.frames.table import Request, Rows, Table
 from pdlinear.frames.weights import weight_labels
 from pdlinear.numerics.arrays import Floats
@@ -31,6 +31,8 @@ from pdlinear.solvers.outcome import Outcome, ResidualTable
 from pdlinear.solvers.score import Finished, finish
 from pdlinear.solvers.system import System
 
+_PASSES_ON_DASK = 10
+
 
 @dataclass(frozen=True)
 class Design:
@@ -43,8 +45,9 @@ class Design:
 
     @classmethod
     def of(cls, table: Table, options: AdditiveOptions) -> "Design":
-        knots = knot_count(table.size, len(table.columns))
-        grids = [grid_of(column, marginal, knots) for column, marginal in zip(table.columns, table.marginals)]
+        # In a long table, a knot on the last row or two would only put a kink in the curve.
+        knots, end_rows = knot_count(table.size, len(table.columns)), table.size**0.15
+        grids = [grid_of(column, marginal, knots, end_rows) for column, marginal in zip(table.columns, table.marginals)]
         span = options.span
         spans = [span.get(column.label) if isinstance(span, Mapping) else span for column in table.columns]
         return cls(options, table.columns, grids, [Smoothing(options.smoother, each, options.degree) for each in spans])
@@ -55,9 +58,12 @@ class Design:
     def solve(self, rows: Partitions[Located], share: bool = True) -> tuple[Tables, System, Finished]:
         tables, max_iter = rows.sum(tabulate), self.options.max_iter
         system = System.of(tables, self.grids, [column.kind for column in self.columns], self.smoothings)
-        solution = (
-            ace.solve(system, max_iter) if self.options.method == "ace" else avas.solve(system, rows.sum, max_iter)
-        )
+        if self.options.method == "ace":
+            solution = ace.solve(system, max_iter)
+        else:
+            solution = avas.solve(
+                system, rows.sum, max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
+            )
         return tables, system, finish(system, solution, share)
 
 
@@ -82,7 +88,7 @@ def usable_rows(data: Any, request: Request, options: AdditiveOptions) -> Usable
     usable = Usable.of(Table.read(data, request, options.weights))
     table = usable.table
     table.require_columns(2, "There is no usable predictor.")
-    if len(table.columns) > table.size:
+    if len(table.columns) > table.size and not options.allow_wide:
         raise DataError(
             f"{len(table.columns) - 1} predictors need more rows than the {table.size:.0f} that are usable. "
             "Choose fewer with predictors=."
@@ -177,5 +183,5 @@ def _stand_ins(labels: Sequence[Hashable], found: Finished, predictor: int) -> t
 
 def _outcome(rows: Partitions[Located], target: KnotCurve, found: Finished) -> Outcome:
     spreads = found.score_sd, max(np.sqrt(found.error), 1e-9)
-    table = rows.sum(partial(ResidualTable.of, curves=found.curves, spreads=spreads))
+    table = rows.sum(partial(ResidualTable.of, curves=found.curves, target=target.grid, spreads=spreads))
     return Outcome.of(table, target, spreads[1], inflation=np.sqrt(max(found.held_out_error, 1e-18)) / spreads[1])

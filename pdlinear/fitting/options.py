@@ -9,7 +9,7 @@ from pdlinear.errors import OptionError
 from pdlinear.frames.checks import check_choice, check_count, check_share
 from pdlinear.frames.column import Kind
 
-_WIDEST_LAMBDAS = -18.0, 20.0
+USUAL_LAMBDAS, _WIDEST_LAMBDAS = (-2.0, 3.0), (-18.0, 20.0)
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class AdditiveOptions:
     span: float | Mapping[Any, float] | None = None
     degree: int | None = None
     max_iter: int = 50
+    # scikit-learn's contract asks for a fit even with more features than rows.
+    allow_wide: bool = False
 
     def __post_init__(self) -> None:
         check_choice("smoother", self.smoother, ("lowess", "poly"))
@@ -60,4 +62,4 @@ class PowerOptions:
         if self.lambda_range is not None:
             return float(self.lambda_range[0]), float(self.lambda_range[1])
         # Undoing saturation takes tails that grow almost exponentially.
-        return _WIDEST_LAMBDAS if self.method == "structural" else (-2.0, 3.0)
+        return _WIDEST_LAMBDAS if self.method == "structural" else USUAL_LAMBDAS

@@ -107,15 +107,18 @@ def _pairwise_search(tame: Survey, options: PowerOptions, pins: Pins) -> Searche
     judge = tame.with_harmless_wild_cells()
     before, marked = judge.straight, neighbours(tame.strength, options.threshold)
     narrow = len(marked) <= pairwise.NARROW
-    for survey in [tame] if judge is tame else [tame, judge]:
+    # A loner's neighbour is chance, and a U-shaped link to it should not bend a column that has real ones.
+    real = marked & (tame.strength >= options.threshold)
+    plans = [(tame, real)] if judge is not tame or (real != marked).any() else []
+    for survey, edges in [*plans, (judge, marked)]:
         movable = pairwise.related(survey.strength, survey.pairs.shared, options.threshold)
         notes = [_note(len(grid), related) for grid, related in zip(survey.grids, movable)]
         menus = [
             Candidates.of(grid, survey.tables.mass(j), options.lambdas, pins[j] if pins else None, narrow)
             for j, grid in enumerate(survey.grids)
         ]
-        descent = pairwise.Search(survey.tables, menus, marked, movable, priced=pins is None)
-        for margin in _R2_MARGINS if survey is judge else _R2_MARGINS[:1]:
+        descent = pairwise.Search(survey.tables, menus, edges, movable, priced=pins is None)
+        for margin in _R2_MARGINS if edges is marked else _R2_MARGINS[:1]:
             found = descent.best(margin)
             curves = [menu.curve(choice) for menu, choice in zip(menus, found.choices)]
             after = judge.measure(curves) if np.any(found.choices) else before

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdlinear.errors import DataError
-from pdlinear.fitting.options import PowerOptions
+from pdlinear.fitting.options import USUAL_LAMBDAS, PowerOptions
 from pdlinear.fitting.sample import sample
 from pdlinear.fitting.survey import Searched, Survey
 from pdlinear.fitting.usable import blame_gaps
@@ -26,6 +26,8 @@ MOST_STRUCTURAL_COLUMNS = 100
 _MOST_ROWS, _MOST_CELLS, _ROWS_PER_COLUMN = 6_000, 150_000, 5
 _FEWEST_VALUES, _LARGEST_TIE, _LARGEST_END_TIE = 8, 0.3, 0.03
 _COPY = 0.9995
+# The search amplifies rounding error, so it is handed the same digits whatever the units.
+_DIGITS = 8
 
 
 def structural_search(tame: Survey, options: PowerOptions, pins: Sequence[PowerCurve] | None) -> Searched:
@@ -36,7 +38,9 @@ def structural_search(tame: Survey, options: PowerOptions, pins: Sequence[PowerC
             "columns=, or use method='pairwise'."
         )
     notes = _reasons_to_leave_out(tame, options.threshold)
-    inside = [j for j, note in enumerate(notes) if not note]
+    # The order comes from the data, so that the order of the columns does not matter.
+    ranking = np.round([tame.straight.skews, tame.strength.sum(axis=1)], 6).T.tolist()
+    inside = sorted((j for j, note in enumerate(notes) if not note), key=ranking.__getitem__)
     curves, sampled, steps, converged = list(tame.straight.curves), 0, 0, True
     if len(inside) > 1:
         columns = _complete_sample(tame, inside)
@@ -44,9 +48,10 @@ def structural_search(tame: Survey, options: PowerOptions, pins: Sequence[PowerC
         sampled, steps, converged = len(columns[0]), fit.steps, fit.converged
         for j, curve in zip(inside, bent):
             curves[j] = tame.covered(j, curve)
+    lambdas = max(options.lambdas[0], USUAL_LAMBDAS[0]), min(options.lambdas[1], USUAL_LAMBDAS[1])
     for j, note in enumerate(notes):
         if note.startswith(("tied", "copy")) or (not note and len(inside) == 1):
-            menu = Candidates.of(tame.grids[j], tame.mass(j), options.lambdas, pins[j] if pins else None)
+            menu = Candidates.of(tame.grids[j], tame.mass(j), lambdas, pins[j] if pins else None)
             curves[j] = tame.covered(j, menu.curve(_best_explained(tame, j, menu, curves)))
     judge = tame.with_harmless_wild_cells()
     marked = neighbours(tame.strength, options.threshold)
@@ -99,8 +104,10 @@ def _maximize_likelihood(
     low, origins, high = np.array([each.at(each.total * np.array([0.1, 0.500001, 0.9])) for each in marginals]).T
     origins, spreads = origins if pins is None else np.array([pin.shift for pin in pins]), (high - low) / 2.5
     ends = (np.array([survey.ranges[j][::-1] for j in inside]).T - origins) / spreads
-    standard = _unrounded((np.array(columns) - origins[:, None]) / spreads[:, None])
-    extents = np.maximum([standard.max(axis=1), -standard.min(axis=1)], np.abs(ends)) + 1e-9
+    standard = _unrounded(np.round((np.array(columns) - origins[:, None]) / spreads[:, None], _DIGITS))
+    extents = (
+        np.maximum([standard.max(axis=1), -standard.min(axis=1)], np.round(np.abs(ends), _DIGITS)) + 10.0**-_DIGITS
+    )
     pinned = None if pins is None else np.array([*map(_shape_of, pins, (extents * spreads).T)]).T
     with progress_bar(structural.MOST_STEPS, "structural fit", options.progress) as bar:
         fit = structural.solve(Likelihood.of(standard, extents), pinned, bar.update)

@@ -83,10 +83,10 @@ def without_wild(columns: Sequence[Floats], ranges: Sequence[Range], counts: Seq
     ]
 
 
-def grid_of(column: Column, marginal: Marginal, knots: int) -> Grid:
+def grid_of(column: Column, marginal: Marginal, knots: int, end_rows: float = 0.5) -> Grid:
     if column.has_levels:
         return Grid.of_levels(len(column.levels))
-    return Grid.at_quantiles(marginal, knots, column.period)
+    return Grid.at_quantiles(marginal, knots, column.period, end_rows)
 
 
 def tame_rows(rows: Rows, ranges: Sequence[Range]) -> Mask:

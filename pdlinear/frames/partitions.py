@@ -1,10 +1,11 @@
 """One way to pass over rows, whether they are in memory or in Dask's partitions."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
@@ -16,15 +17,17 @@ Result = TypeVar("Result")
 _FAN_IN = 4
 
 
-class Partitions(Protocol[Part]):
+class Partitions(ABC, Generic[Part]):
+    @abstractmethod
     def map(self, function: Callable[[Part], Result]) -> "Partitions[Result]": ...
 
+    @abstractmethod
     def sum(self, function: Callable[[Part], Result]) -> Result:
         """One pass: add up what `function` makes of each partition. Tuples add item by item."""
 
 
 @dataclass(frozen=True)
-class InMemory(Generic[Part]):
+class InMemory(Partitions[Part]):
     whole: Part
 
     def map(self, function: Callable[[Part], Result]) -> Partitions[Result]:
@@ -35,7 +38,7 @@ class InMemory(Generic[Part]):
 
 
 @dataclass(frozen=True)
-class OnDask(Generic[Part]):
+class OnDask(Partitions[Part]):
     """Steps wait for a sum and then run as one task per partition, so that no rows are kept."""
 
     delayed: list[Any]

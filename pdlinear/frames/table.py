@@ -96,8 +96,10 @@ class Table:
         already_skipped: Sequence[Skipped] = (),
     ) -> "Table":
         size, censuses = parts.sum(partial(_take_census, request=request))
-        if size < FEWEST_ROWS - 1e-6:
-            raise DataError(f"At least {FEWEST_ROWS} usable rows are needed, but there are {size:.3g}. {cause}".strip())
+        if (usable := max((each.present for each in censuses), default=size)) < FEWEST_ROWS - 1e-6:
+            raise DataError(
+                f"At least {FEWEST_ROWS} usable rows are needed, but there are {usable:.3g}. {cause}".strip()
+            )
         dtypes = dict(zip(header.columns.tolist(), header.dtypes.tolist()))
         columns, marginals, skipped = [], [], list(already_skipped)
         for label, census in zip(request.labels, censuses):
@@ -137,7 +139,9 @@ def _reason_to_skip(census: Census, request: Request, header: pd.DataFrame, dtyp
     declared = request.kinds.get(label) == "categorical" or isinstance(dtype, pd.CategoricalDtype)
     if has_levels and not declared and (problem := disguise(label, census.counts)):
         raise DataError(f"{problem}. If its values are categories, use astype('category'). {contents(header)}")
-    reason = unusable_because(census) or ("categorical" if has_levels and request.numeric_only else None)
+    reason = unusable_because(census)
+    if request.numeric_only and not reason:
+        reason = "categorical" if has_levels else "nearly empty" if census.present < FEWEST_ROWS else None
     if reason and label in request.named:
         raise DataError(
             f"Column {label!r} cannot be used{' on the rows that are left' if cause else ''}: "
@@ -167,6 +171,7 @@ def _check_levels_in_all(columns: Sequence[Column]) -> None:
 
 _EXPLANATIONS = {
     "empty": "it is empty. Leave it out",
+    "nearly empty": f"it has fewer than {FEWEST_ROWS} values. Leave it out",
     "constant": "it is constant. Leave it out",
     "identifier-like": "it is identifier-like, with a value of its own for nearly every row. Leave it out or, "
     "if it is a measurement, give it a numeric dtype and a name other than an identifier's",

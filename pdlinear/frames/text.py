@@ -11,12 +11,13 @@ ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?\s*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d\d|\d{{4}})|\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}"
-    rf"|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})([T ,]+\d{{1,2}}:\d\d.*)?",
+    rf"|\d{{4}}[- ]{_MONTH}|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})([T ,]+\d{{1,2}}:\d\d.*)?",
     re.IGNORECASE,
 )
-_DIGITS = r"[\s(+\-−–$€£¥<>~'=\"]*(\d[\d\s,.'’]*|[.,]\d+)([eE][+\-−]?\d+)?"
-_NUMBER = re.compile(rf"{_DIGITS}[\s%$€£)\-\"]*")
-_QUANTITY = re.compile(rf"([A-Z]{{3}} )?{_DIGITS}\s*[^\d]{{0,6}}")
+_DIGITS = r"[\s(+\-−–$€£¥'=\"]*(\d[\d\s,.'’]*|[.,]\d+)([eE][+\-−]?\d+)?"
+_NUMBER = re.compile(rf"{_DIGITS}[\s%$€£)\"]*")
+# A handful of values such as "10 mg" or "<5" are levels. Many of them are measurements.
+_QUANTITY = re.compile(rf"([A-Z]{{3}} |[<>~])?{_DIGITS}\s*[^\d]{{0,6}}")
 _MANY_VALUES = 20
 
 

@@ -43,6 +43,8 @@ def weigh(frames: Partitions[pd.DataFrame], weights: Any) -> Partitions[Weighted
     if weights is None:
         return frames.map(Weighted)
     total, squares, fractional = frames.sum(lambda frame: _totals(row_weights(frame, weights)))
+    if not total:
+        raise DataError("The weights are all zero, so there are no rows to fit.")
     # Relative weights are scaled to sum to the number of rows that they are worth (Kish's formula).
     scale = float(total / squares) if fractional else 1.0
 

@@ -11,7 +11,7 @@ from pdlinear.numerics.grid import Grid, along
 from pdlinear.numerics.yeojohnson import Tails
 
 _END_RANGE, _END_MASS = 0.15, 0.03
-_MOST_SLOPE_CHANGE, _MOST_FLATTENING_TO_WILD_VALUES = 5.0, 1e4
+_MOST_SLOPE_CHANGE, _MOST_FLATTENING_TO_WILD_VALUES = 5.0, 1e3
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,10 @@ class PowerCurve:
     def inverse(self, values: Floats) -> Floats:
         bent = values * self.sd + self.mean
         inside = bent.clip(*self.tails(np.array([self.low, self.high])))
-        scaled = self.tails.inverse(inside)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # Rounding can carry the end of a flat tail onto its asymptote.
+            scaled = self.tails.inverse(inside)
+        scaled = np.where(np.isfinite(scaled), scaled, np.where(inside < 0, self.low, self.high)) + 0 * inside
         return (scaled + (bent - inside) / self._slope(scaled)) * self.scale + self.shift
 
     def _bend(self, scaled: Floats) -> Floats:

@@ -32,11 +32,14 @@ class Grid:
         return cls(np.arange(float(count)), levels=True)
 
     @classmethod
-    def at_quantiles(cls, marginal: Marginal, count: int, period: float | None = None) -> "Grid":
-        knots = np.unique(marginal.at(spread_ranks(marginal.total, count)))
+    def at_quantiles(cls, marginal: Marginal, count: int, period: float | None = None, end_rows: float = 0.5) -> "Grid":
+        """The knots crowd into each tail until about `end_rows` are left."""
+        # A circle has no tails.
+        ranks = spread_ranks(marginal.total, count, 0.4 if period is None else 0.0, end_rows)
+        knots = np.unique(marginal.at(ranks))
         ties: tuple[int, ...] = ()
         if (marginal.up_to(knots) - marginal.below(knots)).max() > marginal.total / count:
-            knots, ties = _knots_around_ties(marginal, count)
+            knots, ties = _knots_around_ties(marginal, count, end_rows)
         if period is not None:
             knots = np.append(knots, knots[0] + period)
         return cls(knots, period=period, ties=ties)
@@ -102,13 +105,13 @@ def knot_count(rows: float, columns: int) -> int:
     return int(max(10, min(4.5 * rows**0.25, MOST_KNOTS, _KNOTS_IN_ALL / columns)))
 
 
-def normal_scores(mass: Floats) -> Floats:
+def normal_scores(mass: Floats, least_tail: float = 1e-12) -> Floats:
     """The normal quantile at the middle of each knot's share of the rows."""
     middles = (np.cumsum(mass) - mass / 2) / mass.sum()
-    return np.fromiter(map(NormalDist().inv_cdf, middles.clip(1e-12, 1 - 1e-12).tolist()), float)
+    return np.fromiter(map(NormalDist().inv_cdf, middles.clip(least_tail, 1 - least_tail).tolist()), float)
 
 
-def _knots_around_ties(marginal: Marginal, count: int) -> tuple[Floats, tuple[int, ...]]:
+def _knots_around_ties(marginal: Marginal, count: int, end_rows: float) -> tuple[Floats, tuple[int, ...]]:
     values, weights = marginal.distinct()
     large = np.flatnonzero(weights >= max(_LARGE_TIE_SHARE * marginal.total, _LARGE_TIE_ROWS))
     knots = values
@@ -117,5 +120,5 @@ def _knots_around_ties(marginal: Marginal, count: int) -> tuple[Floats, tuple[in
         capped = np.minimum(weights, np.sort(weights)[: -count // 4].sum() / count)
         rest = Marginal(values, np.cumsum(capped))
         beside = values.take([large - 1, large, large + 1], mode="clip")
-        knots = np.union1d(rest.at(spread_ranks(rest.total, count)), beside)
+        knots = np.union1d(rest.at(spread_ranks(rest.total, count, 0.4, end_rows)), beside)
     return knots, tuple(np.searchsorted(knots, values[large]).tolist())

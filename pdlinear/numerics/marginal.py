@@ -81,9 +81,9 @@ class Marginal:
 
 
 @lru_cache(maxsize=64)
-def spread_ranks(total: float, count: int, tail_share: float = 0.4) -> Floats:
+def spread_ranks(total: float, count: int, tail_share: float = 0.4, end_rows: float = 0.5) -> Floats:
     """`count` ranks from 0 to `total`: evenly spaced in the middle, geometrically in the tails."""
-    reach = np.log(2 * max(total, 2.0))
+    reach = np.log(max(total / end_rows, 4.0))
     logits = np.linspace(-1, 1, 513)
     shares = 1 / (1 + np.exp(-reach * logits))
     progress = (1 - tail_share) * shares + tail_share * logits / 2

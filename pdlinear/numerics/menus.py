@@ -82,12 +82,17 @@ def _trend_curves(knots: Floats, mass: Floats) -> Floats:
 def _plain_lowess(grid: Grid, basis: Basis, span: float) -> Smoother:
     residual = _lowess_residuals(grid, basis, (span,))[0]
     exact = _tie_indicators(grid, basis)
+    residual = _without(exact) @ residual
     if grid.period is None:
         exact = np.vstack([exact, basis.unit(grid.unit_knots)])
-    directions = np.linalg.qr(exact.T)[0]
-    rest = np.eye(basis.size) - directions @ directions.T
-    back, gains, into = np.linalg.svd(np.eye(basis.size) - rest @ residual @ rest)
+    back, gains, into = np.linalg.svd(np.eye(basis.size) - residual @ _without(exact))
     return Smoother(into.T * np.sqrt(gains), back * np.sqrt(gains), float(np.vdot(into.T * gains, back)))
+
+
+def _without(curves: Floats) -> Floats:
+    """The projection that removes these curves."""
+    directions = np.linalg.qr(curves.T)[0]
+    return np.eye(len(directions)) - directions @ directions.T
 
 
 def _lowess_residuals(grid: Grid, basis: Basis, spans: tuple[float, ...]) -> Floats:

@@ -35,6 +35,11 @@ class Smoother:
     def __call__(self, signal: Floats) -> Floats:
         return self.back @ (self.into.T @ signal)
 
+    def including(self, direction: Floats) -> "Smoother":
+        """This symmetric smoother, but leaving one unit curve whole."""
+        factor = np.column_stack([direction, self.into - np.outer(direction, direction @ self.into)])
+        return Smoother(factor, factor, float(np.vdot(factor, factor)))
+
     def within(self, projection: Floats) -> "Smoother":
         into, back = projection @ self.into, projection @ self.back
         return Smoother(into, back, self.freedom + np.vdot(into, back) - np.vdot(self.into, self.back))

@@ -11,11 +11,12 @@ import numpy as np
 
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.monotone import is_monotone, nearest_monotone
-from pdlinear.numerics.smoothers import Choice, Smoother
+from pdlinear.numerics.smoothers import Choice, Smoother, TrendMenu
 from pdlinear.solvers.system import System, Variable
 from pdlinear.solvers.target import SMALLEST_ERROR, TargetCurve, TargetProblem
 
 _OPENING_FREEDOM = 8.0
+_LONE_ROW_SIGMAS = 2.5
 
 TargetRule = Callable[[TargetProblem, Choice | None, float], TargetCurve]
 
@@ -24,7 +25,7 @@ TargetRule = Callable[[TargetProblem, Choice | None, float], TargetCurve]
 class Pick:
     """A predictor's smoother, with the runs of knots that it pools to stay monotone."""
 
-    choice: Choice
+    choice: Choice | None
     pools: tuple[int, ...]
     smoother: Smoother
 
@@ -68,14 +69,18 @@ def solve(system: System, max_iter: int, target_rule: TargetRule = TargetProblem
 
 
 def _opening_pick(variable: Variable, allowance: float) -> Pick:
-    choice = variable.menu.opening(allowance)
+    """A smoother that favours no curve of the target over another."""
+    menu = variable.menu
+    choice = menu.opening(allowance)
+    if isinstance(menu, TrendMenu) and menu.neutral_trend and allowance >= 2:
+        return Pick(None, (), variable.smoother(choice).including(menu.trends[0]))
     return Pick(choice, (), variable.smoother(choice))
 
 
 def _pick_again(variable: Variable, pick: Pick, signal: Floats, noise: float, margin: float) -> Pick:
-    risks = variable.menu.risks(signal, noise)
+    risks = variable.menu.risks(_without_lone_rows(variable, signal, pick.smoother, noise), noise)
     choice = divmod(int(np.argmax(risks <= risks.min() + 1e-3)), risks.shape[1])
-    if risks[pick.choice] <= risks[choice] + margin:
+    if pick.choice is not None and risks[pick.choice] <= risks[choice] + margin:
         choice = pick.choice
     smoother = variable.smoother(choice)
     if variable.monotone and not is_monotone(values := variable.basis.to_knots @ smoother(signal)):
@@ -83,3 +88,14 @@ def _pick_again(variable: Variable, pick: Pick, signal: Floats, noise: float, ma
         if len(starts) > 1:
             return Pick(choice, tuple(starts.tolist()), smoother.within(variable.basis.pooled(starts)))
     return Pick(choice, (), smoother)
+
+
+def _without_lone_rows(variable: Variable, signal: Floats, smoother: Smoother, noise: float) -> Floats:
+    """The signal with its misfit capped at knots that hold a row or two, so that no one row picks the smoother."""
+    lone = variable.lone_knots
+    if not len(lone):
+        return signal
+    to_knots = variable.basis.to_knots[lone]
+    misfit = to_knots @ (signal - smoother(signal))
+    cap = _LONE_ROW_SIGMAS * np.sqrt(noise * (to_knots * to_knots).sum(axis=1))
+    return signal - variable.basis.from_knots[:, lone] @ (misfit - np.minimum(np.maximum(misfit, -cap), cap))

@@ -18,8 +18,6 @@ from pdlinear.solvers import ace
 from pdlinear.solvers.system import System, Variable
 from pdlinear.solvers.target import TargetCurve, TargetProblem
 
-_MOST_PASSES = 12
-_BENDS = 9
 # Prior precisions of the log slope's departure from the starting curve, its steps and their changes.
 _STIFFNESS = 1.0, 8.0, 40.0
 
@@ -78,14 +76,21 @@ def solve(system: System, over_rows: Callable[..., SpreadTable], max_iter: int) 
         return ace.solve(system, max_iter)
     solution = ace.solve(system, max_iter, _best_trend)
     start = target.basis.to_knots @ solution.theta
-    bends, tolerance = np.zeros(_BENDS), min(1e-3, 0.1 / np.sqrt(system.rows))
-    for n_iter in range(1, min(max_iter, _MOST_PASSES) + 1):
+    bends: Floats = np.zeros(_resolution(system))
+    # A twentieth of the curve's own sampling error.
+    tolerance = max(0.05 / np.sqrt(system.rows), 2e-4)
+    moved, stride, last_step = np.inf, 1.0, bends
+    for n_iter in range(1, max_iter + 1):
         table = over_rows(
             partial(SpreadTable.of, curves=system.curves_of(solution.phi), bins=_bins(system, solution.phi))
         )
-        bends, freedom = _even_out(table, target, start, bends)
+        wanted, freedom = _even_out(table, target, start, bends)
+        before, moved = moved, float(np.linalg.norm(target.basis.unit(_bent(target, start, wanted)) - solution.theta))
+        # The target's curve and the scores can chase each other. Shorter steps end the chase.
+        stride = stride * 0.6 if moved > 0.8 * before and (wanted - bends) @ last_step < 0 else stride
+        last_step = stride * (wanted - bends)
+        bends = bends + last_step
         theta = target.basis.unit(_bent(target, start, bends))
-        moved = np.linalg.norm(theta - solution.theta)
         curve = TargetCurve(theta, freedom)
         # Choosing the smoothers afresh on every pass could keep the curves from settling.
         solution = ace.solve(system, max_iter, lambda *_, curve=curve: curve) if n_iter <= 2 else solution
@@ -105,8 +110,12 @@ def _best_trend(problem: TargetProblem, *_: object) -> TargetCurve:
     return TargetCurve(variable.menu.trends[trend], variable.menu.trend_freedom[trend])
 
 
+def _resolution(system: System) -> int:
+    return int(np.clip(system.rows ** (1 / 3), 3, 19))
+
+
 def _bins(system: System, phi: Floats) -> Floats:
-    count = int(np.clip(system.rows ** (1 / 3), 3, 15))
+    count = _resolution(system)
     sd = np.sqrt(max(system.covariance_of(phi).sum(), 1e-12))
     return np.linspace(-sd, sd, count) * min(0.5 + count / 6, 2.5)
 
@@ -114,7 +123,9 @@ def _bins(system: System, phi: Floats) -> Floats:
 def _bent(target: Variable, start: Floats, bends: Floats) -> Floats:
     """The starting curve with its log slope raised by `bends`, which are spread evenly over its height."""
     heights = (start[1:] + start[:-1]) / 2
-    steps = np.abs(np.diff(start)) * np.exp(np.interp(heights, np.linspace(-2.5, 2.5, len(bends)), bends))
+    steps = np.abs(np.diff(start)) * np.exp(
+        np.interp(heights, np.linspace(max(start[0], -2.5), min(start[-1], 2.5), len(bends)), bends)
+    )
     values = np.append(0.0, np.cumsum(steps))
     return values / np.sqrt(target.basis.mass @ (values - target.basis.mass @ values) ** 2)
 
@@ -123,11 +134,11 @@ def _even_out(table: SpreadTable, target: Variable, start: Floats, bends: Floats
     """The bends that best even out the spread, and the degrees of freedom that they spend."""
     from scipy.optimize import least_squares
 
-    prior = np.vstack([np.sqrt(each) * np.diff(np.eye(_BENDS), k, axis=0) for k, each in enumerate(_STIFFNESS)])
+    prior = np.vstack([np.sqrt(each) * np.diff(np.eye(len(bends)), k, axis=0) for k, each in enumerate(_STIFFNESS)])
 
     def misfit(bends: Floats) -> Floats:
         return np.concatenate([table.unevenness(_bent(target, start, bends.clip(-8, 8))), prior @ bends])
 
     found = least_squares(misfit, bends, method="lm", x_scale=1.0)
-    freedom = _BENDS - np.trace(np.linalg.solve(found.jac.T @ found.jac, prior.T @ prior))
+    freedom = len(bends) - np.trace(np.linalg.solve(found.jac.T @ found.jac, prior.T @ prior))
     return found.x.clip(-8, 8), float(freedom)

@@ -33,19 +33,30 @@ def share_evenly(system: System, solution: Solution, overlap: Floats) -> Solutio
     tangled = overlap > _SHARED_OVERLAP
     if not tangled.any():
         return solution
-    error = max(system.error(solution.theta, solution.phi), SMALLEST_ERROR)
-    smoothers = [pick.smoother for pick in solution.picks]
+    theta, smoothers = solution.theta, [pick.smoother for pick in solution.picks]
     spent = sum(smoother.freedom for smoother, near in zip(smoothers, tangled) if near)
-    allowed = error * (1 + (10 + 2 * spent) / system.rows)
+    allowed = max(system.error(theta, solution.phi), SMALLEST_ERROR) * (1 + (10 + 2 * spent) / system.rows)
     for ridge in _MOST_RIDGE / 4.0 ** np.arange(6):
-        phi = system.backfit(smoothers, ridge * tangled) @ solution.theta
+        phi = system.backfit(smoothers, ridge * tangled) @ theta
         # The ridge also shrinks the shared effect, which is put back.
         shared = phi * np.repeat(tangled, [span.stop - span.start for span in system.spans])
         size = shared @ (shared + system.between @ shared)
-        phi = phi + shared * (shared @ (system.signals(solution.theta, phi) - phi)) / (size + 1e-3)
-        if system.error(solution.theta, phi) <= allowed:
-            return replace(solution, phi=phi)
+        phi = phi + shared * (shared @ (system.signals(theta, phi) - phi)) / (size + 1e-9)
+        for candidate in _twins_averaged(system, phi), phi:
+            if system.error(theta, candidate) <= allowed:
+                return replace(solution, phi=candidate)
     return solution
+
+
+def _twins_averaged(system: System, phi: Floats) -> Floats:
+    """Give each of a set of columns with nearly the same ranks an equal part of their joint curve."""
+    ranks = system.covariance_of(np.concatenate([each.basis.ramp for each in system.predictors]))
+    sizes, averaged = [span.stop - span.start for span in system.spans], phi.copy()
+    for variable, span, twins in zip(system.predictors, system.spans, ranks**2 > _SHARED_OVERLAP):
+        if twins.sum() > 1:
+            joint = phi[span] + system.between[span] @ (phi * np.repeat(twins, sizes))
+            averaged[span] = variable.smoother(variable.menu.opening(np.inf))(joint) / twins.sum()
+    return averaged
 
 
 def _inverse_correlation(covariance: Floats) -> Floats:

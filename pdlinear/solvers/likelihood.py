@@ -20,7 +20,7 @@ BARELY_BENT = 2e-4
 _PULL_TO_STRAIGHT = 1.5
 # Weak normal priors, which keep the parameters finite where the data leave them open.
 _COLUMN_PRECISIONS = np.array([[0.01], [0.01], [0.2], [0.2]])
-_ERROR_PRECISIONS = np.array([[0.01], [0.01], [0.05], [0.1]])
+_ERROR_PRECISIONS = np.array([[0.5], [0.5], [0.5], [0.1]])
 
 
 @dataclass(frozen=True)

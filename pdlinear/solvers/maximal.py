@@ -29,7 +29,8 @@ class Side:
         if levels:
             gains = level_gains(counts, _PRIOR_ROWS)
             return cls((np.eye(len(mass)) - mass) * np.sqrt(gains / mass), False, max(gains @ (1 - mass), 1))
-        ranks, scores = np.cumsum(mass) - mass / 2, normal_scores(mass)
+        # The outermost rows score alike, so that one row that is extreme in both columns counts for little.
+        ranks, scores = np.cumsum(mass) - mass / 2, normal_scores(mass, least_tail=min(5 / counts.sum(), 0.1))
         most = int(np.clip(np.sqrt(counts.sum()) / 2.5, 2, _FLEXIBILITIES[-1]))
         waves = np.cos(np.pi * np.outer(ranks, [2, 1, *range(3, most)][: most - 1]))
         design = np.column_stack([np.ones(len(mass)), scores, waves])[:, : len(mass)]
@@ -55,7 +56,7 @@ def maximal_correlations(tables: Floats, first: Side, second: Side) -> tuple[Flo
     # Noise inflates a true signal t to about (t + a)(t + b) / t, which is solved for t here.
     half = (found - a - b) / 2
     signal = np.where(half > np.sqrt(a * b), half + np.sqrt(np.maximum(half * half - a * b, 0)), 0)
-    best = signal[evidence.argmax(axis=0), np.arange(len(tables))]
+    best = signal[np.where(evidence.max(axis=0) > 0, evidence.argmax(axis=0), 0), np.arange(len(tables))]
     return evidence.max(axis=0), np.sqrt(best / (best + rows))
 
 

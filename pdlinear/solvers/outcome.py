@@ -24,22 +24,24 @@ _WINDOW = 3.0  # half its width, in rows to the power 0.7
 
 @dataclass(frozen=True)
 class ResidualTable:
-    """Rows counted by score and residual. `totals` holds each score bin's summed score and residual."""
+    """Rows counted by score and residual. `totals` holds each score bin's summed score, residual and
+    target, the last on a scale from 0 to 1.
+    """
 
     counts: Floats
     totals: Floats
 
     @classmethod
-    def of(cls, rows: Located, curves: Sequence[Floats], spreads: tuple[float, float]) -> "ResidualTable":
+    def of(cls, rows: Located, curves: Sequence[Floats], target: Grid, spreads: tuple[float, float]) -> "ResidualTable":
         """`spreads` are the standard deviations of the scores and of the residuals."""
-        counts, totals = np.zeros(_SCORE_BINS * _RESIDUAL_BINS), np.zeros((2, _SCORE_BINS))
+        counts, totals = np.zeros(_SCORE_BINS * _RESIDUAL_BINS), np.zeros((3, _SCORE_BINS))
         for piece in rows.pieces():
             scores = piece.scores(curves[:-1])
             residuals = piece.curve(-1, curves[-1]) - scores
             by_score = _bins(scores, _SCORE_BEND * spreads[0], _SCORE_BINS)
             cells = by_score * _RESIDUAL_BINS + _bins(residuals, spreads[1], _RESIDUAL_BINS)
             counts += np.bincount(cells, piece.weights, len(counts))
-            for total, values in zip(totals, (scores, residuals)):
+            for total, values in zip(totals, (scores, residuals, piece.curve(-1, target.unit_knots))):
                 total += np.bincount(by_score, values if piece.weights is None else values * piece.weights, len(total))
         return cls(counts.reshape(_SCORE_BINS, -1), totals)
 
@@ -75,7 +77,12 @@ class Outcome:
 
         used = counts.any(axis=0)
         draws = _targets(target, (centres + binning_error)[:, None] + middles[used])
-        means = _means(draws, shares[:, used, None] / draws.shape[2], target.grid.period)
+        if target.grid.period is None:
+            means = _calibrated(
+                (draws.mean(axis=2) * shares[:, used]).sum(axis=1), target.grid, window, sizes, totals[2]
+            )
+        else:
+            means = _circular_means(draws, shares[:, used], target.grid.period)
 
         anchors = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], 12) - 1e-6))
         below = np.cumsum(np.insert(shares[anchors], 0, 0, axis=1), axis=1)
@@ -114,10 +121,18 @@ def _targets(target: KnotCurve, curve_values: Floats) -> Floats:
     return cells[order][first.clip(0, _BRANCH_CELLS - _BRANCH_DRAWS)[..., None] + np.arange(_BRANCH_DRAWS)]
 
 
-def _means(draws: Floats, chances: Floats, period: float | None) -> Floats:
-    if period is None:
-        return (draws * chances).sum(axis=(1, 2))
-    directions = (np.exp(2j * np.pi * draws / period) * chances).sum(axis=(1, 2))
+def _calibrated(means: Floats, target: Grid, window: Floats, sizes: Floats, totals: Floats) -> Floats:
+    """Scale the means so that in each window they add up to the targets themselves.
+
+    Smearing alone is biased where the target has ties, or its curve is nearly flat.
+    """
+    low, width = target.knots[0], target.knots[-1] - target.knots[0]
+    unit = (means - low) / width + 1e-12
+    return low + width * (unit * (window @ totals) / (window @ (sizes * unit))).clip(0, 1)
+
+
+def _circular_means(draws: Floats, chances: Floats, period: float) -> Floats:
+    directions = (np.exp(2j * np.pi * draws / period).mean(axis=2) * chances).sum(axis=1)
     return np.unwrap(np.angle(directions)) * period / (2 * np.pi)
 
 

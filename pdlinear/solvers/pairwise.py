@@ -41,7 +41,7 @@ class Search:
     def __init__(self, tables: Tables, menus: Sequence[Candidates], marked: Mask, movable: Mask, priced: bool) -> None:
         self.pairs, self.marked = fastest_pairs(tables), marked
         self.curves = [self.pairs.prepare(j, menu.raised) for j, menu in enumerate(menus)]
-        shares = marked / marked.sum(axis=1, keepdims=True)
+        shares = marked / np.maximum(marked.sum(axis=1, keepdims=True), 1)
         self.weights = shares + shares.T
         self.others = [np.flatnonzero(row) for row in self.weights]
         self.straight = np.zeros(len(menus), np.intp)
@@ -53,7 +53,7 @@ class Search:
         normal[self.order] = [menus[j].most_normal() for j in self.order]
         self.strongest = self._descend(self._weakness, normal, _TRIAL_SWEEPS).choices
         noise = ((1 - self._measure(self.strongest)[0]) * self.weights / self.pairs.shared).sum(axis=1)
-        prices = noise * (_PRICE + _PRICE_ALONE / (self.weights > 0).sum(axis=1))
+        prices = noise * (_PRICE + _PRICE_ALONE / np.maximum((self.weights > 0).sum(axis=1), 1))
         # A curved column whose variance lies in a few rows must not be left raw because that is cheaper.
         curved = ((raw_gains + raw_gains.T) * self.weights).sum(axis=1) > 4 * prices
         self.prices = priced * (

@@ -58,7 +58,7 @@ def finish(system: System, solution: Solution, share: bool = True) -> Finished:
 def _tidied(variable: Variable, coordinates: Floats) -> Floats:
     """Make a curve that is monotone, or must be, strictly so."""
     basis = variable.basis
-    values = basis.to_knots @ coordinates
+    values: Floats = basis.to_knots @ coordinates
     if not variable.ordered or not (variable.monotone or is_monotone(values)):
         return coordinates
     values = strictly_monotone(values, basis.mass)

@@ -14,7 +14,7 @@ _FIRST_STEPS, _ROUNDS, _STEPS_IN_A_ROUND = 60, 30, 50
 # A round that gains less log likelihood than this, per column, changes nothing that the data can tell.
 _LEAST_GAIN = 0.2
 MOST_STEPS = 3 * _FIRST_STEPS + _ROUNDS * _STEPS_IN_A_ROUND
-_SHAPE_BOUNDS = np.array([[-14.0, 20], [-14, 20], [-12, 14], [-12, 14]])
+_SHAPE_BOUNDS = np.array([[-10.0, 20], [-10, 20], [-12, 14], [-12, 14]])
 _ERROR_BOUNDS = np.array([[-4.0, 8], [-4, 8], [-3, 2.3], [-6, 6]])
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.basis import Basis
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.menus import Smoothing, menu_for
@@ -14,6 +14,7 @@ from pdlinear.numerics.tables import Tables, spans_of
 
 # Enough to share an effect evenly between exact duplicates, too little to move anything else.
 _LEAST_RIDGE = 1e-9
+_LONE_ROWS = 3.3
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Variable:
     basis: Basis
     menu: Menu
     monotone: bool
+    lone_knots: Ints
     _smoothers: dict[Choice, Smoother] = field(default_factory=dict)
 
     @property
@@ -59,7 +61,8 @@ class System:
         for j, (grid, kind, smoothing) in enumerate(zip(grids, kinds, smoothings)):
             basis = Basis.of(grid, tables.pair(j, j))
             menu = menu_for(kind, grid, basis, rows, smoothing)
-            variables.append(Variable(grid, basis, menu, kind == "monotone"))
+            lone = np.flatnonzero((basis.mass * rows < _LONE_ROWS) & (not grid.levels))
+            variables.append(Variable(grid, basis, menu, kind == "monotone", lone))
         bases = [variable.basis for variable in variables]
         centred = [basis.to_knots - basis.mass @ basis.to_knots for basis in bases]
         covariance = _sandwich(centred, tables.sums, centred, tables.spans)

@@ -15,7 +15,7 @@ from pdlinear.numerics.monotone import is_monotone, nearest_monotone
 from pdlinear.numerics.smoothers import Choice, Smoother, TrendMenu
 from pdlinear.solvers.system import Variable
 
-SMALLEST_ERROR = 1e-12
+SMALLEST_ERROR = 1e-8
 _TURN_EVIDENCE, _TURN_GAIN = 10.0, 0.03
 _TRAVEL_OF_A_TURN = 1.15
 _FLATTEST_SLOPE = 0.02
@@ -82,6 +82,9 @@ class TargetProblem:
 
     def _flattening(self, curves: Floats) -> Floats:
         """Minus twice the log Jacobian of each curve, in which a fold counts for nothing."""
+        if self._errors(curves).min() <= SMALLEST_ERROR:
+            # A perfect fit has no noise to weigh, so the simplest curve that gives it should win.
+            return np.zeros(len(curves))
         values, mass = self._values(curves), self.variable.basis.mass
         rises, between = np.abs(np.diff(values)), (mass[1:] + mass[:-1]) / 2
         rises *= (np.ptp(values, axis=1) / (rises.sum(axis=1) + 1e-300))[:, None]

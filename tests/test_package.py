@@ -1,0 +1,62 @@
+import ast
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+import pdlinear
+
+ROOT = Path(__file__).parent.parent
+LAYERS = ["errors", "progress", "numerics", "solvers", "frames", "records", "fitting", "analysis", "plotting"]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stdout
+
+
+def test_the_tour_shows_the_three_methods():
+    output = python("-m", "pdlinear")
+    assert all(word in output for word in ["curved_against", "lambda", "importance", "predicted"])
+
+
+def test_import_loads_no_heavy_library():
+    loaded = set(python("-c", "import sys, pdlinear; print(*sys.modules)").split())
+    assert not loaded & {"dask", "matplotlib", "scipy", "sklearn", "statsmodels", "tqdm"}
+
+
+@pytest.mark.parametrize("layer", LAYERS[2:])
+def test_imports_run_one_way(layer):
+    allowed = {f"pdlinear.{name}" for name in LAYERS[: LAYERS.index(layer) + 1]}
+    for path in (ROOT / "pdlinear" / layer).glob("*.py"):
+        nodes = [
+            node
+            for node in ast.walk(ast.parse(path.read_text("utf-8")))
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+        names = {getattr(node, "module", None) or node.names[0].name for node in nodes}
+        assert {".".join(name.split(".")[:2]) for name in names if name.startswith("pdlinear")} <= allowed, path
+        assert layer not in ("numerics", "solvers") or "pandas" not in names, path
+
+
+def test_the_accessor_shows_its_options_to_help():
+    accessor = pd.DataFrame().linearize
+    assert list(inspect.signature(accessor.ace).parameters) == list(inspect.signature(pdlinear.fit_ace).parameters)[1:]
+    assert "lambda_range" in accessor.yeojohnson_fit.__doc__
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_in_the_manual_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec(compile("\n".join(blocks), page.name, "exec"), names)
+    plt.close("all")
+    assert any(isinstance(value, pd.DataFrame) for value in names.values())

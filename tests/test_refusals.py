@@ -1,0 +1,137 @@
+"""What cannot be used gets an error that names the column, the cause and the cure."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import METHODS
+
+import pdlinear
+from pdlinear import DataError, InputTypeError, OptionError
+
+CALLS = METHODS | {
+    "report": lambda df: df.linearize.report(),
+    "pairs": lambda df: df.linearize.report(by="pair"),
+    "corr": lambda df: df.linearize.corr(),
+}
+every_call = pytest.mark.parametrize("call", CALLS.values(), ids=list(CALLS))
+
+
+@every_call
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda a: a.astype(str).mask(a.index == 4, "?"), r"'a'.*'\?'.*to_numeric"),
+        (lambda a: a.astype(object).mask(a.index == 4, "n.a."), r"'a'.*'n\.a\.'.*to_numeric"),
+        (lambda a: a.round(2).astype(str).str.replace(".", ","), r"'a'.*'\d,\d+'.*decimal="),
+        (lambda a: (a * 1000).map("${:,.2f}".format), r"'a'.*'\$.*thousands="),
+        (lambda a: a.map("{:.1f} kg".format), r"'a'.*kg"),
+        (lambda a: a.astype(str), r"'a' holds numbers as text.*to_numeric"),
+        (lambda a: pd.Series(pd.date_range("2020", periods=400).strftime("%d/%m/%Y")), r"'a' holds dates.*to_datetime"),
+        (lambda a: a.mask(a.index == 4, -np.inf), r"'a' holds infinity.*replace"),
+    ],
+)
+def test_spoilt_numbers(table, call, spoil, message):
+    with pytest.raises(DataError, match=message):
+        call(table.assign(a=spoil(table.a)))
+
+
+@pytest.mark.parametrize(("cell", "message"), [("?", r"'a'.*'\?'"), (np.inf, "'a' holds infinity")])
+def test_spoilt_numbers_in_new_rows(table, fit, cell, message):
+    for use in fit.linearize.transform, fit.linearize.predict:
+        with pytest.raises(DataError, match=message):
+            use(table.assign(a=[cell, *table.a[1:]]))
+
+
+def test_numeric_text_may_be_declared_categorical(table):
+    df = table.assign(g=table.g.map({"north": "1", "south": "2", "west": "3+"}))
+    assert df.linearize.ace("y", kinds={"g": "categorical"}).g.nunique() == 3
+
+
+@every_call
+@pytest.mark.parametrize("text", [lambda df: df.to_csv(sep=";"), lambda df: "Survey,,,,,\n" + df.to_csv()])
+def test_a_misread_csv_shows_what_was_found(table, call, text):
+    with pytest.raises(ValueError, match=r"has these columns: .*\((object|str)\).*sep= and skiprows="):
+        call(pd.read_csv(io.StringIO(text(table))))
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"), [(1.0, "constant"), (np.nan, "empty"), ([f"p{i}" for i in range(400)], "identifier-like")]
+)
+def test_an_unusable_column_asked_for_by_name(table, cells, reason):
+    accessor = table.assign(z=cells).linearize
+    for call in (
+        lambda: accessor.ace("z"),
+        lambda: accessor.ace("y", ["a", "z"]),
+        lambda: accessor.yeojohnson_fit(["a", "z"]),
+    ):
+        with pytest.raises(DataError, match=f"'z' cannot be used: it is {reason}"):
+            call()
+
+
+@every_call
+@pytest.mark.parametrize("rows", [0, 9])
+def test_too_few_rows(table, call, rows):
+    with pytest.raises(DataError, match="At least 10 usable rows"):
+        call(table.head(rows))
+
+
+@every_call
+def test_too_few_rows_among_empty_ones(table, call):
+    with pytest.raises(DataError, match="At least 10 usable rows"):
+        call(table.head(9).drop(columns="g").reindex(range(50)))
+
+
+def test_more_predictors_than_rows(rng):
+    with pytest.raises(DataError, match="20 predictors need more rows"):
+        pd.DataFrame(rng.normal(size=(15, 21))).linearize.ace(0)
+
+
+@every_call
+def test_repeated_labels(table, call):
+    with pytest.raises(DataError, match="repeated: 'a'"):
+        call(table.rename(columns={"b": "a"}))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda df: df.ace("Y"), OptionError, "Did you mean 'y'"),
+        (lambda df: df.ace(["y"]), InputTypeError, "must be a column label"),
+        (lambda df: df.ace("y", ["a", "y"]), OptionError, "cannot also be a predictor"),
+        (lambda df: df.ace("y", kinds={"a": "monotonic"}), OptionError, "Did you mean 'monotone'"),
+        (lambda df: df.ace("y", kinds={"aa": "linear"}), OptionError, "Did you mean 'a'"),
+        (lambda df: df.ace("y", kinds="linear"), InputTypeError, "must map labels"),
+        (lambda df: df.ace("y", smoother="loess"), OptionError, "'lowess', 'poly'"),
+        (lambda df: df.ace("y", smother="poly"), InputTypeError, "Did you mean 'smoother'"),
+        (lambda df: df.ace("y", span=30), OptionError, r"\(0, 1\], not 30"),
+        (lambda df: df.ace("y", degree=2), OptionError, "'poly' takes degree"),
+        (lambda df: df.ace("y", weights="c"), DataError, "zero or positive, but 'c'"),
+        (lambda df: df.ace("y", weights=[1, 2]), OptionError, "each of 400 rows"),
+        (lambda df: df.ace("y", weights=np.zeros(400)), DataError, "weights are all zero"),
+        (lambda df: df.yeojohnson_fit(method="pairs"), OptionError, "Did you mean 'pairwise'"),
+        (lambda df: df.yeojohnson_fit(lambda_range=(2, 3)), OptionError, "includes 1"),
+        (lambda df: df.yeojohnson_fit(["a", "g"]), DataError, "'g'.*categorical"),
+        (lambda df: df.report(by="pairs"), OptionError, "Did you mean 'pair'"),
+        (lambda df: pdlinear.Periodic(0), OptionError, "positive"),
+        (lambda df: pdlinear.fit_ace(np.eye(20), 0), InputTypeError, "pandas DataFrame"),
+    ],
+)
+def test_mistakes_in_the_call(table, call, error, message):
+    with pytest.raises(error, match=message):
+        call(table.linearize)
+
+
+def test_size_limits(rng):
+    with pytest.raises(DataError, match="limit of 1,000"):
+        pd.DataFrame(np.zeros((10, 1001))).linearize.yeojohnson_fit()
+    many = pd.DataFrame({"g": pd.Categorical(np.arange(8004) % 2001), "y": rng.normal(size=8004)})
+    with pytest.raises(DataError, match="'g' has more levels than the limit of 2,000"):
+        many.linearize.ace("y")
+
+
+def test_errors_are_the_builtin_kinds():
+    assert all(issubclass(each, ValueError) for each in (DataError, OptionError, pdlinear.ModelError))
+    assert issubclass(InputTypeError, TypeError)
+    assert issubclass(pdlinear.LinearizeWarning, UserWarning)
