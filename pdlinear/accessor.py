@@ -30,7 +30,7 @@ def _additive(function: Callable[..., Model], method: str) -> Callable[..., pd.D
     @wraps(function, assigned=["__doc__"])
     def fit(self: "Accessor", target: Hashable, predictors: Labels = None, **given: Any) -> pd.DataFrame:
         frame, options = self._frame, AdditiveOptions(method, **given)
-        record, _, rows = fit_additive(frame, additive_request(frame, target, predictors, options), options)
+        record, _, rows, _ = fit_additive(frame, additive_request(frame, target, predictors, options), options)
         return Model(record)._as_fit(transform_training_rows(record, frame, rows))
 
     return fit

@@ -51,7 +51,7 @@ def fit_ace(
     A `Model` or, through the accessor, the transformed frame with the model in its `attrs`.
     """
     options = AdditiveOptions("ace", kinds, weights, smoother, span, degree, max_iter)
-    return Model(fit_additive(data, additive_request(data, target, predictors, options), options)[0])
+    return Model(fit_additive(data, additive_request(data, target, predictors, options), options).record)
 
 
 @checked_keywords
@@ -72,7 +72,7 @@ def fit_avas(
     The target must be numeric. Parameters and result are those of `fit_ace`.
     """
     options = AdditiveOptions("avas", kinds, weights, smoother, span, degree, max_iter)
-    return Model(fit_additive(data, additive_request(data, target, predictors, options), options)[0])
+    return Model(fit_additive(data, additive_request(data, target, predictors, options), options).record)
 
 
 @checked_keywords

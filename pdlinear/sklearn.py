@@ -78,7 +78,7 @@ class _ACE(_Estimator):
         options = AdditiveOptions(
             "ace", kinds, weights, self.smoother, self.span, self.degree, self.max_iter, allow_wide=True
         )
-        self.model_ = Model(fit_additive(table, additive_request(table, target, None, options), options)[0])
+        self.model_ = Model(fit_additive(table, additive_request(table, target, None, options), options).record)
         self.n_iter_ = self.model_.summary["n_iter"]
         return self
 

@@ -19,6 +19,7 @@ from pdlinear.frames.table import Table, series_of
 from pdlinear.numerics.arrays import Floats
 from pdlinear.progress import progress_bar
 from pdlinear.records.record import AdditiveRecord, AnyRecord, AnyTerm, PowerRecord
+from pdlinear.solvers.score import curves_of, tidied
 
 Draw = TypeVar("Draw")
 
@@ -63,16 +64,19 @@ def bootstrap(record: AnyRecord, data: pd.DataFrame, weights: Any, resampling: R
 def _additive_bands(
     record: AdditiveRecord, data: pd.DataFrame, weights: Any, resampling: Resampling
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    record, design, partitions = fit_additive(data, *additive_recipe(record, weights))
+    record, design, partitions, original = fit_additive(data, *additive_recipe(record, weights))
     rows, target = partitions.sum(lambda part: part), record.target.curve
     repeats = np.ones(len(rows)) if rows.weights is None or (rows.weights % 1).any() else rows.weights
 
     def draw(rng: np.random.Generator) -> list[Floats]:
         # Random positive weights (Rubin's bootstrap) never leave a knot or a level without rows.
         factors = rng.standard_gamma(repeats)
-        found = design.solve(InMemory(rows.reweighted(factors / repeats * (repeats.sum() / factors.sum()))), False)[2]
-        sign = np.copysign(1, found.curves[-1] @ (target.mass * target.values))
-        return [*(sign * curve for curve in found.curves), np.array(1 - found.error)]
+        reweighted = rows.reweighted(factors / repeats * (repeats.sum() / factors.sum()))
+        _, system, solution = design.solve(InMemory(reweighted), like=original)
+        # Near-duplicate predictors are not evened out here, so that their instability shows.
+        curves = curves_of(system, solution := tidied(system, solution))
+        sign = np.copysign(1, curves[-1] @ (target.mass * target.values))
+        return [*(sign * curve for curve in curves), np.array(1 - system.error(solution.theta, solution.phi))]
 
     *curves, r2 = zip(*resampling.repeat(draw))
     # Refits overstate R-squared twice over, so only their spread is used, around a fair estimate.

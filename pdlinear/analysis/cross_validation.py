@@ -51,7 +51,7 @@ class HeldOut:
             for fold in range(cv):
                 test = folds == fold
                 trained = replace(options, weights=None if options.weights is None else weights[~test])
-                held._fill(test, fit_additive(data[~test], request, trained)[0], data[test])
+                held._fill(test, fit_additive(data[~test], request, trained).record, data[test])
                 bar.update()
         return held
 

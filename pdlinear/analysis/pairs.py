@@ -21,7 +21,7 @@ _GAIN_THAT_MATTERS, _LEAST_GAIN = 0.02, 0.002
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`columns` holds the tame cells, standardised; matrices run from the row's column to the column's."""
+    """`columns` holds the rows without a wild cell, centred; matrices run from the row's column to the column's."""
 
     survey: Survey
     columns: Floats
@@ -30,7 +30,7 @@ class Diagnosis:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Diagnosis":
         survey = Survey.of_tame_cells(numeric_table(frame, power_request(frame, None)))
-        columns = np.array(survey.rows.sum(lambda part: part.columns))
+        columns = np.array(survey.tame_rows.sum(lambda part: part.columns))
         for values, (low, high) in zip(columns, survey.ranges):
             values -= low
             values /= high - low

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,9 +29,15 @@ from pdlinear.solvers.classes import Classes
 from pdlinear.solvers.collinearity import UNTRUSTED_OVERLAP
 from pdlinear.solvers.outcome import Outcome, ResidualTable
 from pdlinear.solvers.score import Finished, finish
-from pdlinear.solvers.system import System
+from pdlinear.solvers.system import System, Variable
 
 _PASSES_ON_DASK = 10
+
+
+class Solved(NamedTuple):
+    tables: Tables
+    system: System
+    solution: ace.Solution
 
 
 @dataclass(frozen=True)
@@ -55,16 +61,26 @@ class Design:
     def locate(self, rows: Rows) -> Located:
         return Located.of(self.grids, rows.columns, rows.weights)
 
-    def solve(self, rows: Partitions[Located], share: bool = True) -> tuple[Tables, System, Finished]:
+    def solve(self, rows: Partitions[Located], like: Solved | None = None) -> Solved:
+        """`like` is a fit to other weights of the same rows. Its predictors are reused, and its picks are the start."""
         tables, max_iter = rows.sum(tabulate), self.options.max_iter
-        system = System.of(tables, self.grids, [column.kind for column in self.columns], self.smoothings)
+        variables = list(like.system.predictors) if like else []
+        for j in range(len(variables), len(self.columns)):
+            variables.append(Variable.of(self.columns[j].kind, self.grids[j], tables.pair(j, j), self.smoothings[j]))
+        system = System.of(tables, variables)
         if self.options.method == "ace":
-            solution = ace.solve(system, max_iter)
-        else:
-            solution = avas.solve(
-                system, rows.sum, max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
-            )
-        return tables, system, finish(system, solution, share)
+            return Solved(tables, system, ace.solve(system, max_iter, start=like.solution.picks if like else None))
+        passes = max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
+        return Solved(tables, system, avas.solve(system, rows.sum, passes))
+
+
+class Fitted(NamedTuple):
+    """A record, with what it was made from."""
+
+    record: AdditiveRecord
+    design: Design
+    rows: Partitions[Located]
+    solved: Solved
 
 
 def additive_request(data: Any, target: Any, predictors: Any, options: AdditiveOptions) -> Request:
@@ -99,15 +115,13 @@ def usable_rows(data: Any, request: Request, options: AdditiveOptions) -> Usable
     return usable
 
 
-def fit_additive(
-    data: Any, request: Request, options: AdditiveOptions
-) -> tuple[AdditiveRecord, Design, Partitions[Located]]:
-    """The record, with the design and the rows that it rests on."""
+def fit_additive(data: Any, request: Request, options: AdditiveOptions) -> Fitted:
     usable = usable_rows(data, request, options)
     table = usable.table
     design = Design.of(table, options)
     located = table.rows.map(design.locate)
-    tables, system, found = design.solve(located)
+    tables, system, solution = solved = design.solve(located)
+    found = finish(system, solution)
     if not found.solution.converged:
         warn(
             f"{options.method} did not converge in {found.solution.n_iter} iterations. Raise max_iter, or fix the "
@@ -137,7 +151,7 @@ def fit_additive(
         weighted=options.weights is not None,
         weight_label=weight_label[0] if weight_label else None,
     )
-    return record, design, located
+    return Fitted(record, design, located, solved)
 
 
 def _terms(usable: Usable, design: Design, tables: Tables, system: System, found: Finished) -> tuple[AdditiveTerm, ...]:

@@ -65,15 +65,15 @@ class Survey:
         return [Grid.at_quantiles(marginal, count) for marginal in self.marginals]
 
     @cached_property
+    def tame_rows(self) -> Partitions[Rows]:
+        """The rows with no cell outside the ranges. Unlike `rows`, they bring no new gaps, which are slow."""
+        ranges = self.ranges
+        return self.table.rows.map(lambda part: part.keep(tame_rows(part, ranges))) if any(self.wild) else self.rows
+
+    @cached_property
     def tables(self) -> Tables:
-        """Of the rows that have no cell outside the ranges."""
-        grids, ranges, any_wild = self.grids, self.ranges, any(self.wild)
-
-        def of_part(part: Rows) -> Tables:
-            part = part.keep(tame_rows(part, ranges)) if any_wild else part
-            return tabulate(Located.of(grids, part.columns, part.weights))
-
-        return self.table.rows.sum(of_part)
+        grids = self.grids
+        return self.tame_rows.sum(lambda part: tabulate(Located.of(grids, part.columns)))
 
     @cached_property
     def pairs(self) -> Pairs:

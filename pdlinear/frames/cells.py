@@ -124,7 +124,7 @@ def _numbers(cells: pd.Series, label: Hashable) -> Floats:
             raise DataError(numbers_as_text(label, texts[texts != ""].unique().tolist()) + ".")
         cells = numbers
     plain = isinstance(cells.dtype, np.dtype)
-    values = np.asarray(cells, float) if plain else cells.to_numpy(float, na_value=np.nan)
+    values = cells.to_numpy(float) if plain else cells.to_numpy(float, na_value=np.nan)
     if np.isinf(values).any():
         raise DataError(
             f"Column {label!r} holds infinity in {np.isinf(values).sum():,} rows. Make those cells gaps with "

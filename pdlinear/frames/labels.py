@@ -15,8 +15,9 @@ def positions(frame: pd.DataFrame) -> dict[Hashable, int]:
         raise InputTypeError(
             f"data must be a pandas DataFrame, not {type(frame).__module__.partition('.')[0]}.{type(frame).__name__}."
         )
-    found = {label: j for j, label in enumerate(frame.columns.tolist())}
-    if len(found) < frame.shape[1]:
+    labels = frame.columns.tolist()
+    found = dict(zip(labels, range(len(labels))))
+    if len(found) < len(labels):
         repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
         raise DataError(
             f"Column labels are repeated: {listing(repeated)}. Rename them, or keep the first of each with "

@@ -48,8 +48,12 @@ class Basis:
 
     def unit(self, curves: Floats) -> Floats:
         """Coordinates of length one for each row of `curves`, which hold values at the knots."""
-        coordinates = (curves - (curves @ self.mass)[..., None]) @ self.from_knots.T
+        coordinates = curves @ self._centring
         return coordinates / np.sqrt((coordinates**2).sum(axis=-1, keepdims=True) + 1e-300)
+
+    @cached_property
+    def _centring(self) -> Floats:
+        return self.from_knots.T - self.mass[:, None] * self.from_knots.sum(axis=1)
 
     def pooled(self, starts: Ints) -> Floats:
         """The projection onto curves that are constant on each run of knots from one start to the next."""

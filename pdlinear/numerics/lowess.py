@@ -15,19 +15,22 @@ SPANS = (1.0, 0.75, 0.53, 0.38, 0.27, 0.19, 0.13, 0.08)
 _SLOTS_FOR_CHOICE, _SLOTS_FOR_ONE_SPAN = 64, 128
 
 
-def knot_smoothers(mass: Floats, spans: tuple[float, ...], circular: bool) -> Floats:
-    """For each span, the matrix that takes values at the knots to their lowess smooth."""
+def lowess_matrices(
+    mass: Floats, spans: tuple[float, ...], circular: bool, to_knots: Floats, from_knots: Floats
+) -> Floats:
+    """For each span, the matrix that takes a curve's coordinates to those of its lowess smooth."""
     slots = _SLOTS_FOR_CHOICE if len(spans) > 1 else _SLOTS_FOR_ONE_SPAN
     edges = np.concatenate([[0.0], np.cumsum(mass)]) * (slots / mass.sum())
-    overlap = np.diff((edges - np.arange(slots)[:, None]).clip(0, 1), axis=1)
-    smoothed = _slot_smoothers(slots, spans, circular).reshape(-1, slots) @ overlap
-    return (overlap / overlap.sum(axis=0)).T @ smoothed.reshape(len(spans), slots, -1)
+    reached = np.minimum(np.maximum(edges - np.arange(slots)[:, None], 0), 1)
+    overlap = reached[:, 1:] - reached[:, :-1]
+    smoothed = _slot_smoothers(slots, spans, circular) @ (overlap @ to_knots)
+    return (from_knots / overlap.sum(axis=0)) @ overlap.T @ smoothed
 
 
 @lru_cache(maxsize=32)
 def _slot_smoothers(slots: int, spans: tuple[float, ...], circular: bool) -> Floats:
     if not circular:
-        return np.array([_slot_smoother(slots, span) for span in spans])
+        return np.array([_slot_smoother(slots, span) for span in spans], order="C")
     middle_rows = _slot_smoothers(slots, spans, False)[:, slots // 2]
     return middle_rows[:, (np.arange(slots) - np.arange(slots)[:, None] + slots // 2) % slots]
 

@@ -7,7 +7,7 @@ import numpy as np
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.basis import Basis
 from pdlinear.numerics.grid import Grid
-from pdlinear.numerics.lowess import SPANS, knot_smoothers
+from pdlinear.numerics.lowess import SPANS, lowess_matrices
 from pdlinear.numerics.powers import power_menu
 from pdlinear.numerics.smoothers import FixedMenu, Menu, ShrinkageMenu, Smoother, TrendMenu
 
@@ -47,6 +47,17 @@ def menu_for(kind: str, grid: Grid, basis: Basis, rows: float, smoothing: Smooth
     if smoothing.span is not None:
         return FixedMenu(_plain_lowess(grid, basis, smoothing.span))
     return _lowess_menu(grid, basis, entry_fee)
+
+
+def opening_smoother(grid: Grid, basis: Basis, freedom: float) -> Smoother:
+    """A quick first smoother, from the line, the normal scores and slow waves in the ranks."""
+    ranks, waves = np.cumsum(basis.mass) - basis.mass / 2, np.arange(1, max(2, int(freedom) - 1))[:, None]
+    if grid.period is None:
+        curves = np.vstack([basis.ramp, basis.unit(np.vstack([grid.unit_knots, np.cos(np.pi * (waves + 1) * ranks)]))])
+    else:
+        curves = basis.unit(np.sin(2 * np.pi * ((waves + 1) // 2 * grid.unit_knots + waves / 4)))
+    curves = curves[: max(1, int(freedom))]
+    return Smoother.onto(np.vstack([_tie_indicators(grid, basis), curves]) if grid.ties else curves)
 
 
 def level_gains(counts: Floats, prior_rows: Floats | float) -> Floats:
@@ -101,8 +112,9 @@ def _lowess_residuals(grid: Grid, basis: Basis, spans: tuple[float, ...]) -> Flo
     # A large tie has its own mean, so it takes next to no room among the ranks.
     mass[list(grid.ties)] *= 1e-6
     count = len(grid) - circular
-    smooth = knot_smoothers(mass[:count], spans, circular) @ basis.to_knots[:count]
-    return np.eye(basis.size) - basis.from_knots @ smooth[:, np.arange(len(grid)) % count]
+    from_knots = basis.from_knots[:, :count].copy()
+    from_knots[:, 0] += basis.from_knots[:, count:].sum(axis=1)
+    return np.eye(basis.size) - lowess_matrices(mass[:count], spans, circular, basis.to_knots[:count], from_knots)
 
 
 def _polynomial_menu(grid: Grid, basis: Basis, degree: int | None, entry_fee: float) -> Menu:

@@ -30,7 +30,8 @@ def power_menu(knots: Floats, mass: Floats, exponents: Floats, distances: Floats
     median = knots[np.searchsorted(np.cumsum(mass), mass.sum() * 0.500001)]
     inner = knots[1], knots[-2]
     to_median = max(median, inner[0]) - knots[0], knots[-1] - min(median, inner[1])
-    scales = np.outer(to_median, distances).repeat(len(exponents))
-    shifts = knots[[0, -1]].repeat(len(scales) // 2)
-    powers = np.concatenate([np.tile(exponents, len(distances)), np.tile(2 - exponents, len(distances))])
-    return Powers(np.append(median, shifts), np.append(1.0, scales), np.append(1.0, powers))
+    fields = np.empty((3, 2, len(distances), len(exponents)))
+    fields[0, 0], fields[0, 1] = knots[0], knots[-1]
+    fields[1] = np.multiply.outer(to_median, distances)[:, :, None]
+    fields[2, 0], fields[2, 1] = exponents, 2 - exponents
+    return Powers(*np.concatenate([[[median], [1.0], [1.0]], fields.reshape(3, -1)], axis=1))

@@ -1,8 +1,8 @@
 """The smoothers among which a column chooses, as matrices on its `Basis`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pdlinear.numerics.arrays import Floats
 _PRICE_OF_FREEDOM = 2.8
 _SMALLEST_GAIN = 0.004
 _TREND_RIDGE = 1e-9
+_SHORTLIST = 3
 
 Choice = tuple[int, int]
 
@@ -32,13 +33,14 @@ class Smoother:
         factor = directions[:, kept] * np.sqrt(gains)
         return cls(factor, factor, gains.sum() + extra_freedom)
 
+    @classmethod
+    def onto(cls, curves: Floats) -> "Smoother":
+        """Least squares on these curves, given as rows."""
+        factor = np.linalg.qr(curves.T)[0]
+        return cls(factor, factor, factor.shape[1])
+
     def __call__(self, signal: Floats) -> Floats:
         return self.back @ (self.into.T @ signal)
-
-    def including(self, direction: Floats) -> "Smoother":
-        """This symmetric smoother, but leaving one unit curve whole."""
-        factor = np.column_stack([direction, self.into - np.outer(direction, direction @ self.into)])
-        return Smoother(factor, factor, float(np.vdot(factor, factor)))
 
     def within(self, projection: Floats) -> "Smoother":
         into, back = projection @ self.into, projection @ self.back
@@ -51,8 +53,8 @@ class Menu(Protocol):
     def opening(self, freedom: float) -> Choice:
         """A neutral first choice that spends no more than about `freedom`."""
 
-    def risks(self, signal: Floats, noise: float) -> Floats:
-        """Each choice's estimated error in smoothing `signal`, in units of `noise`."""
+    def risks(self, signal: Floats, noise: float, current: Choice | None) -> Floats:
+        """Each choice's estimated error in smoothing `signal`, in units of `noise`. `current` is sure to be scored."""
 
     def smoother(self, choice: Choice) -> Smoother: ...
 
@@ -66,7 +68,7 @@ class FixedMenu:
     def opening(self, freedom: float) -> Choice:
         return 0, 0
 
-    def risks(self, signal: Floats, noise: float) -> Floats:
+    def risks(self, signal: Floats, noise: float, current: Choice | None) -> Floats:
         return np.zeros((1, 1))
 
     def smoother(self, choice: Choice) -> Smoother:
@@ -84,7 +86,7 @@ class ShrinkageMenu:
         halfway = len(self.gains) // 2
         return max(0, min(halfway, int((self.gains.sum(axis=1) <= freedom).sum()) - 1)), 0
 
-    def risks(self, signal: Floats, noise: float) -> Floats:
+    def risks(self, signal: Floats, noise: float, current: Choice | None) -> Floats:
         return ((1 - self.gains) ** 2 @ signal**2 / noise + 2 * self.gains.sum(axis=1))[:, None]
 
     def smoother(self, choice: Choice) -> Smoother:
@@ -107,53 +109,83 @@ class TrendMenu:
     trend_freedom: Floats
     entry_fee: float
     neutral_trend: int = 0
+    _shortlists: dict[tuple[int, ...], tuple["_TrendFits", Floats]] = field(default_factory=dict)
 
     def opening(self, freedom: float) -> Choice:
         affordable = int((self._smoother_freedom + 1 <= freedom).sum())
         return max(0, affordable - 1), self.neutral_trend
 
-    def risks(self, signal: Floats, noise: float) -> Floats:
+    def risks(self, signal: Floats, noise: float, current: Choice | None) -> Floats:
+        """Every trend is tried alone, and the likeliest few with every smoother. The rest get infinity."""
+        risks = np.full((len(self.leftovers), len(self.trends)), np.inf)
         left = self.leftovers @ signal
-        slopes = (left @ self.trends.T) / self._trend_weights
-        overlap = (self.leftovers @ left[:, :, None])[:, :, 0] @ self.trends.T
-        misfit = (left**2).sum(axis=1)[:, None] + slopes * (slopes * self._trend_norms - 2 * overlap)
-        return misfit / noise + self.prices
+        risks[0] = self._alone.misfits(left[:1], signal)[0] / noise + self.prices_alone
+        shortlist = sorted({0, self.neutral_trend, current[1] if current else 0, *risks[0].argsort()[:_SHORTLIST].tolist()})
+        if (key := tuple(shortlist)) not in self._shortlists:
+            fits = self._fits(slice(None), shortlist)
+            self._shortlists[key] = fits, self._prices(fits, slice(None), shortlist)
+        fits, prices = self._shortlists[key]
+        risks[:, shortlist] = fits.misfits(left, signal) / noise + prices
+        return risks
 
     def smoother(self, choice: Choice) -> Smoother:
         index, trend = choice
         if index == 0 and self._smoother_freedom[0] == 0:
-            factor = self.trends[trend, :, None] / np.sqrt(self._trend_weights[0, trend])
+            factor = self.trends[trend, :, None] / np.sqrt(self._alone.weights[0, trend])
             return Smoother(factor, factor, float(np.vdot(factor, factor) + self.trend_freedom[trend]))
-        return Smoother.symmetric(self.matrices(trend, slice(index, index + 1))[0], self.trend_freedom[trend])
+        return Smoother.symmetric(self.around(trend, slice(index, index + 1))[0][0], self.trend_freedom[trend])
 
-    def matrices(self, trend: int, which: slice = slice(None)) -> Floats:
-        """The smoothers, around one trend."""
-        left = self.leftovers[which] @ self.trends[trend]
-        fitted = left[:, :, None] * (left / self._trend_weights[which, trend, None])[:, None]
-        return np.eye(left.shape[1]) - self.leftovers[which] + fitted
+    def around(self, trend: int, which: slice = slice(None)) -> tuple[Floats, Floats]:
+        """The smoothers around one trend, as matrices, and their prices."""
+        fits = self._fits(which, [trend])
+        fitted = fits.left.transpose(0, 2, 1) * (fits.left / fits.weights[:, :, None])
+        return np.eye(fitted.shape[1]) - self.leftovers[which] + fitted, self._prices(fits, which, [trend])[:, 0]
 
     @cached_property
-    def prices(self) -> Floats:
-        freedom = self._smoother_freedom[:, None] + self._trend_norms / self._trend_weights + self.trend_freedom
-        fees = np.sign(np.arange(len(freedom)))[:, None] + np.sign(self.trend_freedom)
-        return _PRICE_OF_FREEDOM * freedom + self.entry_fee * fees
+    def prices_alone(self) -> Floats:
+        """The price of each trend with the stiffest smoother."""
+        return self._prices(self._alone, slice(1), slice(None))[0]
+
+    def _fits(self, smoothers: slice, trends: list[int] | slice) -> "_TrendFits":
+        chosen = self.trends[trends]
+        left = chosen @ self.leftovers[smoothers]
+        weights = np.einsum("stk,tk->st", left, chosen) + self._restraints[trends]
+        return _TrendFits(left, np.einsum("stk,stk->st", left, left), weights)
+
+    def _prices(self, fits: "_TrendFits", smoothers: slice, trends: list[int] | slice) -> Floats:
+        by_smoother, by_trend = self._fixed_prices
+        return _PRICE_OF_FREEDOM * fits.norms / fits.weights + by_smoother[smoothers, None] + by_trend[trends]
+
+    @cached_property
+    def _alone(self) -> "_TrendFits":
+        return self._fits(slice(1), slice(None))
 
     @cached_property
     def _smoother_freedom(self) -> Floats:
-        return self.leftovers.shape[1] - np.trace(self.leftovers, axis1=1, axis2=2)
+        return self.leftovers.shape[1] - np.einsum("skk->s", self.leftovers)
 
     @cached_property
-    def _trend_sizes(self) -> tuple[Floats, Floats]:
-        """For each smoother and trend: the squared length of what is left of the trend, and its overlap with it."""
-        count, size = self.leftovers.shape[:2]
-        left = (self.leftovers.reshape(-1, size) @ self.trends.T).reshape(count, size, -1)
-        restraint = np.abs(1 - (self.trends**2).sum(axis=1)) + _TREND_RIDGE
-        return np.einsum("skt,skt->st", left, left), np.einsum("skt,kt->st", left, self.trends.T.copy()) + restraint
+    def _restraints(self) -> Floats:
+        return np.abs(1 - np.einsum("tk,tk->t", self.trends, self.trends)) + _TREND_RIDGE
 
-    @property
-    def _trend_norms(self) -> Floats:
-        return self._trend_sizes[0]
+    @cached_property
+    def _fixed_prices(self) -> tuple[Floats, Floats]:
+        by_smoother = _PRICE_OF_FREEDOM * self._smoother_freedom
+        by_smoother[1:] += self.entry_fee
+        return by_smoother, _PRICE_OF_FREEDOM * self.trend_freedom + self.entry_fee * (self.trend_freedom > 0)
 
-    @property
-    def _trend_weights(self) -> Floats:
-        return self._trend_sizes[1]
+
+class _TrendFits(NamedTuple):
+    """For each smoother and trend: what is left of the trend, its squared length, and its overlap with the trend."""
+
+    left: Floats
+    norms: Floats
+    weights: Floats
+
+    def misfits(self, left_of_signal: Floats, signal: Floats) -> Floats:
+        """The squared length of what neither the trend nor the smoother takes up."""
+        slopes = self.left @ signal / self.weights
+        overlaps = (self.left @ left_of_signal[:, :, None])[:, :, 0]
+        return np.einsum("sk,sk->s", left_of_signal, left_of_signal)[:, None] + slopes * (
+            slopes * self.norms - 2 * overlaps
+        )

@@ -27,7 +27,7 @@ class Tails:
         logs = np.log(np.abs(values) * rates + 1)
         bent = np.exp(powers * logs)
         bent -= 1
-        if not self._has_log():
+        if powers.all():
             return np.copysign(bent / (rates * powers), values)
         is_log = powers == 0
         return np.copysign((bent + logs * is_log) / (rates * (powers + is_log)), values)
@@ -52,9 +52,6 @@ class Tails:
         same = self.right_rate == self.left_rate
         rates = self.right_rate if same else np.where(on_right, self.right_rate, self.left_rate)
         return rates, np.where(on_right, *self.powers())
-
-    def _has_log(self) -> bool:
-        return not all(side.all() for side in self.powers())
 
 
 def yeojohnson(values: Floats, exponent: ArrayLike) -> Floats:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.menus import opening_smoother
 from pdlinear.numerics.monotone import is_monotone, nearest_monotone
 from pdlinear.numerics.smoothers import Choice, Smoother, TrendMenu
 from pdlinear.solvers.system import System, Variable
@@ -42,9 +43,11 @@ class Solution:
     converged: bool
 
 
-def solve(system: System, max_iter: int, target_rule: TargetRule = TargetProblem.best) -> Solution:
+def solve(
+    system: System, max_iter: int, target_rule: TargetRule = TargetProblem.best, start: list[Pick] | None = None
+) -> Solution:
     allowance = min(_OPENING_FREEDOM, system.rows / 4 / len(system.predictors))
-    picks = [_opening_pick(variable, allowance) for variable in system.predictors]
+    picks = start or [_opening_pick(variable, allowance) for variable in system.predictors]
     target_choice, visited = None, set()
     for n_iter in range(1, max_iter + 1):
         # A switch must gain more each round, so that near-equal choices cannot trade places for ever.
@@ -70,15 +73,14 @@ def solve(system: System, max_iter: int, target_rule: TargetRule = TargetProblem
 
 def _opening_pick(variable: Variable, allowance: float) -> Pick:
     """A smoother that favours no curve of the target over another."""
-    menu = variable.menu
-    choice = menu.opening(allowance)
-    if isinstance(menu, TrendMenu) and menu.neutral_trend and allowance >= 2:
-        return Pick(None, (), variable.smoother(choice).including(menu.trends[0]))
+    if isinstance(variable.menu, TrendMenu):
+        return Pick(None, (), opening_smoother(variable.grid, variable.basis, allowance))
+    choice = variable.menu.opening(allowance)
     return Pick(choice, (), variable.smoother(choice))
 
 
 def _pick_again(variable: Variable, pick: Pick, signal: Floats, noise: float, margin: float) -> Pick:
-    risks = variable.menu.risks(_without_lone_rows(variable, signal, pick.smoother, noise), noise)
+    risks = variable.menu.risks(_without_lone_rows(variable, signal, pick.smoother, noise), noise, pick.choice)
     choice = divmod(int(np.argmax(risks <= risks.min() + 1e-3)), risks.shape[1])
     if pick.choice is not None and risks[pick.choice] <= risks[choice] + margin:
         choice = pick.choice

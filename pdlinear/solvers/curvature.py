@@ -34,7 +34,7 @@ class Curvature:
                 shared = present[cause] & present[effects[0]]
                 figures[0, cause, effects] = count = np.count_nonzero(shared)
                 if count >= fewest_rows:
-                    pair = (values, stack) if count == len(shared) else (values[shared], stack[:, shared])
+                    pair = (values, stack) if count == len(shared) else (values[shared], stack.compress(shared, axis=1))
                     figures[1:, cause, effects] = _regress(*pair)
         return cls(*figures)
 
@@ -49,7 +49,8 @@ def _regress(cause: Floats, effects: Floats) -> Floats:
     pvalues, error, sizes = _test_bends(terms, effects, slopes, fitted=2)
     if moments[3] > _HEAVY_TAILED_KURTOSIS:
         weights, tamed = _tamed_terms(cause)
-        pvalues = _test_bends(tamed, weighted := effects * weights, _slopes(tamed, weighted), fitted=4)[0]
+        weighted = effects * weights
+        pvalues = _test_bends(tamed, weighted, weighted @ tamed.T / rows, fitted=4)[0]
     variance = error + slopes[:, 1] ** 2 + 1e-300
     unevenness = (sizes[:, 1:] ** 2).sum(axis=1) / np.maximum(error - sizes[:, 0] ** 2, 1e-24)
     return np.array(
@@ -94,10 +95,14 @@ def _tamed_terms(cause: Floats) -> tuple[Floats, Floats]:
     """
     distance = cause - np.median(cause)
     scaled = distance / (1.5 * np.median(np.abs(distance[distance != 0])))
-    weights = 1 / np.hypot(1, scaled)
+    weights = 1 / np.sqrt(1 + scaled * scaled)
     bounded = scaled * weights
-    directions, triangle = np.linalg.qr(np.array([weights, bounded, weights * bounded**2, weights * bounded**3]).T)
-    return weights, directions.T * (np.sqrt(len(cause)) * (np.abs(np.diag(triangle)) > 1e-8))[:, None]
+    terms = np.array([weights, bounded, weights * bounded * bounded, weights * bounded * bounded * bounded])
+    for k, term in enumerate(terms):
+        term -= terms[:k] @ term / len(term) @ terms[:k]
+        size = np.sqrt(term @ term / len(term))
+        term *= (size > 1e-9) / max(size, 1e-9)
+    return weights, terms
 
 
 def _chi_square_tail(statistic: Floats, freedom: int) -> Floats:

@@ -26,26 +26,32 @@ class Finished:
     partners: Floats
 
 
-def finish(system: System, solution: Solution, share: bool = True) -> Finished:
-    """Without `share`, near-duplicate predictors keep the unstable curves that the data give them."""
-    overlap, partners = overlaps(system, solution.phi)
-    solution = share_evenly(system, solution, overlap) if share else solution
+def tidied(system: System, solution: Solution) -> Solution:
+    """The solution with every curve that is monotone, or must be, strictly so."""
     theta = _tidied(system.target, solution.theta)
-    theta = theta / float(np.linalg.norm(theta))
-    phi = np.concatenate(
-        [
-            _tidied(variable, solution.phi[span]) if variable.monotone else solution.phi[span]
-            for variable, span in zip(system.predictors, system.spans)
-        ]
-    )
+    phi = [
+        _tidied(variable, solution.phi[span]) if variable.monotone else solution.phi[span]
+        for variable, span in zip(system.predictors, system.spans)
+    ]
+    return replace(solution, theta=theta / np.linalg.norm(theta), phi=np.concatenate(phi))
+
+
+def curves_of(system: System, solution: Solution) -> list[Floats]:
+    return [*system.curves_of(solution.phi), system.target.basis.to_knots @ solution.theta]
+
+
+def finish(system: System, solution: Solution) -> Finished:
+    overlap, partners = overlaps(system, solution.phi)
+    solution = tidied(system, share_evenly(system, solution, overlap))
+    theta, phi = solution.theta, solution.phi
     covariance, error = system.covariance_of(phi), system.error(theta, phi)
     freedom = 1 + solution.target_freedom + sum(pick.smoother.freedom for pick in solution.picks)
     support = float(supporting_rows(system.target.basis, theta, system.rows))
     # Generalised cross-validation, counting fewer rows where the target's curve rests on few.
     unspent = max(1 - freedom / np.sqrt(support * system.rows), 0.05)
     return Finished(
-        replace(solution, theta=theta, phi=phi),
-        [*system.curves_of(phi), system.target.basis.to_knots @ theta],
+        solution,
+        curves_of(system, solution),
         np.sqrt(np.diag(covariance)),
         float(np.sqrt(max(covariance.sum(), SMALLEST_ERROR))),
         error,

@@ -26,6 +26,13 @@ class Variable:
     lone_knots: Ints
     _smoothers: dict[Choice, Smoother] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, kind: str, grid: Grid, table: Floats, smoothing: Smoothing) -> "Variable":
+        """`table` is the column's pair table with itself."""
+        basis, rows = Basis.of(grid, table), float(table.sum())
+        lone = np.flatnonzero((basis.mass * rows < _LONE_ROWS) & (not grid.levels))
+        return cls(grid, basis, menu_for(kind, grid, basis, rows, smoothing), kind == "monotone", lone)
+
     @property
     def ordered(self) -> bool:
         """Whether "increasing" means anything for this column."""
@@ -43,7 +50,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class System:
-    """Covariances between the columns' coordinates. `between` is zero within each predictor."""
+    """Covariances between the columns' coordinates. `between` leaves out each predictor's own variance."""
 
     predictors: list[Variable]
     target: Variable
@@ -53,25 +60,21 @@ class System:
     rows: float
 
     @classmethod
-    def of(
-        cls, tables: Tables, grids: Sequence[Grid], kinds: Sequence[str], smoothings: Sequence[Smoothing]
-    ) -> "System":
+    def of(cls, tables: Tables, variables: Sequence[Variable]) -> "System":
+        """The predictors may have been set up on other weights of the same rows; the target may not."""
         rows = float(tables.pair(0, 0).sum())
-        variables = []
-        for j, (grid, kind, smoothing) in enumerate(zip(grids, kinds, smoothings)):
-            basis = Basis.of(grid, tables.pair(j, j))
-            menu = menu_for(kind, grid, basis, rows, smoothing)
-            lone = np.flatnonzero((basis.mass * rows < _LONE_ROWS) & (not grid.levels))
-            variables.append(Variable(grid, basis, menu, kind == "monotone", lone))
-        bases = [variable.basis for variable in variables]
-        centred = [basis.to_knots - basis.mass @ basis.to_knots for basis in bases]
+        centred = [
+            each.basis.to_knots - tables.mass(j) / rows @ each.basis.to_knots for j, each in enumerate(variables)
+        ]
         covariance = _sandwich(centred, tables.sums, centred, tables.spans)
         covariance /= rows
-        *spans, last = spans_of([basis.size for basis in bases])
-        for span in spans:
-            covariance[span, span] = 0
+        *spans, last = spans_of([variable.basis.size for variable in variables])
+        covariance.flat[:: len(covariance) + 1] -= 1
+        for variable, span in zip(variables, spans):
+            if variable.grid.levels:
+                covariance[span, span] += np.sqrt(np.outer(variable.basis.mass, variable.basis.mass))
         head = slice(last.start)
-        return cls(variables[:-1], variables[-1], spans, covariance[head, head], covariance[head, last], rows)
+        return cls(list(variables[:-1]), variables[-1], spans, covariance[head, head], covariance[head, last], rows)
 
     def backfit(self, smoothers: Sequence[Smoother], ridge: Floats | float = 0.0) -> Floats:
         """The matrix that takes a target curve to the predictors' curves at which backfitting rests.
@@ -111,4 +114,5 @@ def _rows_through(factors: Sequence[Floats], matrix: Floats, spans: Sequence[sli
 
 def _sandwich(left: Sequence[Floats], matrix: Floats, right: Sequence[Floats], spans: Sequence[slice]) -> Floats:
     """`left.T @ matrix @ right`, where each list holds the blocks of a block-diagonal matrix."""
-    return _rows_through(right, _rows_through(left, matrix, spans).T, spans).T
+    half = _rows_through(left, matrix, spans)
+    return np.concatenate([half[:, span] @ factor for factor, span in zip(right, spans)], axis=1)

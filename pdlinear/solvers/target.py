@@ -19,7 +19,7 @@ SMALLEST_ERROR = 1e-8
 _TURN_EVIDENCE, _TURN_GAIN = 10.0, 0.03
 _TRAVEL_OF_A_TURN = 1.15
 _FLATTEST_SLOPE = 0.02
-_SQUARINGS = 5
+_SQUARINGS, _PRODUCTS = 2, 8
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,9 @@ class TargetProblem:
             return self._curve(menu.opening(self.rows / 4))
         old_smoother, old_trend = previous or (None, None)
         trend = _stick_or_switch(self.trend_risks(menu), old_trend, margin)
-        curves = self._rough_curves(menu, trend)
-        risks = self._risks(curves, menu.prices[:, trend])
+        matrices, prices = menu.around(trend)
+        curves = self._rough_curves(matrices)
+        risks = self._risks(curves, prices)
         if variable.may_turn:
             plain = _stick_or_switch(risks, old_smoother, margin)
             values = self._values(curves[plain])
@@ -58,7 +59,7 @@ class TargetProblem:
         return self._curve((smoother, trend), may_turn=False)
 
     def trend_risks(self, menu: TrendMenu) -> Floats:
-        risks = self._risks(menu.trends, menu.prices[0])
+        risks = self._risks(menu.trends, menu.prices_alone)
         if not self.variable.ordered or len(risks) == 1:
             return risks
         risks += self._flattening(menu.trends)
@@ -90,13 +91,16 @@ class TargetProblem:
         rises *= (np.ptp(values, axis=1) / (rises.sum(axis=1) + 1e-300))[:, None]
         return -2 * self.rows * np.log(rises + _FLATTEST_SLOPE * between) @ between
 
-    def _rough_curves(self, menu: TrendMenu, trend: int) -> Floats:
+    def _rough_curves(self, smoothers: Floats) -> Floats:
         """Each smoother's curve after a few dozen alternations, which is near enough to compare them."""
-        operators = menu.matrices(trend) @ self.explained
+        operators = smoothers @ self.explained
         operators /= np.abs(np.trace(operators, axis1=1, axis2=2))[:, None, None] + 1e-300
         for _ in range(_SQUARINGS):
             operators = operators @ operators
-        curves = operators @ self.variable.basis.ramp
+        curves = self.variable.basis.ramp[:, None]
+        for _ in range(_PRODUCTS):
+            curves = operators @ curves
+        curves = curves[:, :, 0]
         return curves / (np.sqrt((curves**2).sum(axis=1, keepdims=True)) + 1e-300)
 
     def _leading_curve(self, smoother: Smoother) -> Floats:
