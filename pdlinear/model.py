@@ -9,7 +9,7 @@ import pandas as pd
 
 from pdlinear.analysis import prediction
 from pdlinear.analysis.bootstrap import Resampling, bootstrap
-from pdlinear.analysis.cross_validation import HeldOut
+from pdlinear.analysis.cross_validation import Folding, HeldOut
 from pdlinear.analysis.curves import curves
 from pdlinear.analysis.new_rows import Extrapolate, Reader
 from pdlinear.analysis.pairs import Diagnosis
@@ -156,10 +156,11 @@ class Model:
     ) -> pd.DataFrame:
         """Held-out R-squared and error over `cv` random folds, beside plain linear regression.
 
-        With `out_of_fold`, the result is instead `data` with each row transformed by the fit that did not see it.
+        With `out_of_fold`, the result is instead `data` with each row transformed by a fit that did not see it.
+        Each fit then uses just under half of the folds, which is what makes p-values on the columns hold.
         """
         record = prediction.additive(self._record, "cross_validate()")
-        held_out = HeldOut.of(record, self._raw(data), weights, cv, random_state, progress)
+        held_out = HeldOut.of(record, self._raw(data), weights, Folding(cv, out_of_fold, random_state, progress))
         return held_out.columns(data) if out_of_fold else held_out.scores()
 
     def __eq__(self, other: object) -> bool:

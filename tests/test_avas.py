@@ -29,6 +29,11 @@ def test_leaves_an_even_spread_alone(rng):
     assert correlation(pd.DataFrame({"x": x, "y": y}).linearize.avas("y").y, y) > 0.99
 
 
+def test_an_exact_relation_converges(rng):
+    x = rng.random(300)
+    assert summary(pd.DataFrame({"x": x, "y": np.exp(x)}).linearize.avas("y"))["r2"] > 0.9999
+
+
 def test_refuses_a_categorical_target(table):
     with pytest.raises(pdlinear.DataError, match="numeric target.*'g'"):
         pdlinear.fit_avas(table, "g")

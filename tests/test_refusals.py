@@ -44,6 +44,14 @@ def test_spoilt_numbers_in_new_rows(table, fit, cell, message):
             use(table.assign(a=[cell, *table.a[1:]]))
 
 
+@pytest.mark.parametrize("typed", ["North", "north.", "ｎｏｒｔｈ"])
+def test_a_level_typed_two_ways(table, typed):
+    df = table.assign(g=table.g.mask(table.index == 0, typed))
+    with pytest.raises(DataError, match=f"'g'.*'{typed}'.*str.lower"):
+        df.linearize.ace("y")
+    assert df.astype({"g": "category"}).linearize.ace("y").g.nunique() == 4
+
+
 def test_numeric_text_may_be_declared_categorical(table):
     df = table.assign(g=table.g.map({"north": "1", "south": "2", "west": "3+"}))
     assert df.linearize.ace("y", kinds={"g": "categorical"}).g.nunique() == 3

@@ -50,6 +50,15 @@ def test_names_each_form(rng, curve, form, expression):
     assert summary(suggestion)["refit_r2"] > 0.7
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(1e13, 0), (1e-12, 0), (1, 1e9)])
+def test_formula_fits_as_well_in_awkward_units(rng, scale, offset):
+    x, z = rng.uniform(0, 1, (2, 500))
+    df = pd.DataFrame(
+        {"x": x * scale + offset, "z": z * scale + offset, "y": (x - 0.4) ** 2 + z / 3 + rng.normal(size=500) / 50}
+    )
+    assert refit(suggestion := df.linearize.ace("y").linearize.suggest(df), df).rsquared > 0.97, summary(suggestion)
+
+
 def test_shifts_a_log_when_it_must(rng):
     x = rng.uniform(-5, 20, 3000)
     df = pd.DataFrame({"x": x, "y": np.log(x + 6) + rng.normal(size=3000) / 20})

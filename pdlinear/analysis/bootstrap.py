@@ -79,10 +79,10 @@ def _additive_bands(
         return [*(sign * curve for curve in curves), np.array(1 - system.error(solution.theta, solution.phi))]
 
     *curves, r2 = zip(*resampling.repeat(draw))
-    # Refits overstate R-squared twice over, so only their spread is used, around a fair estimate.
-    lower, upper = resampling.interval(r2 - np.mean(r2) + (record.r2 + record.r2_adj) / 2, record.r2)
+    # Refits overstate R-squared, so only their spread is used: below the held-out figure and above the in-sample one.
+    lower, upper = resampling.interval(r2 - np.mean(r2), 0.0)
     figures = [_band(term, draws, resampling) for term, draws in zip(record.terms, curves)]
-    interval = [max(min(float(lower), record.r2_adj), 0.0), min(float(upper), 1.0)]
+    interval = [max(record.r2_adj + float(lower), 0.0), min(record.r2 + float(upper), 1.0)]
     return long_frame(record.terms, figures), {"r2": record.r2, "r2_interval": interval}
 
 

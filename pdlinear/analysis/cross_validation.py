@@ -25,6 +25,28 @@ _QUIET = Reader(quiet=True)
 
 
 @dataclass(frozen=True)
+class Folding:
+    """With `one_way`, no two folds help to fit each other.
+
+    Otherwise the folds' chance patterns echo in each other's curves, and a regression on the
+    out-of-fold columns finds noise significant even more often than one on in-sample columns.
+    """
+
+    count: int
+    one_way: bool
+    random_state: Any
+    progress: bool
+
+    def assign(self, rows: int) -> Ints:
+        check_count("cv", self.count, 3 if self.one_way else 2, max(rows, 3))
+        return generator(self.random_state).permutation(rows) % self.count
+
+    def training_rows(self, folds: Ints, fold: int) -> Mask:
+        ahead = (folds - fold) % self.count
+        return (ahead > 0) & (ahead < (self.count / 2 if self.one_way else self.count))
+
+
+@dataclass(frozen=True)
 class HeldOut:
     """For each row: its values, and what the models fitted without its fold make of it."""
 
@@ -36,22 +58,19 @@ class HeldOut:
     predicted: Floats
 
     @classmethod
-    def of(
-        cls, record: AdditiveRecord, data: pd.DataFrame, weights: Any, cv: int, random_state: Any, progress: bool
-    ) -> "HeldOut":
+    def of(cls, record: AdditiveRecord, data: pd.DataFrame, weights: Any, plan: Folding) -> "HeldOut":
         values = _QUIET.read(data, record.terms)
-        check_count("cv", cv, 2, max(len(data), 2))
         request, options = additive_recipe(record, weights)
         weights = np.ones(len(data)) if options.weights is None else row_weights(data, options.weights)
-        folds = generator(random_state).permutation(len(data)) % cv
+        folds = plan.assign(len(data))
         # A predictor that is constant in a fold's training rows has the flat curve there.
         held = cls(record, values, weights, folds, 0 * np.array(values), np.empty(len(data)))
-        with progress_bar(cv, "cross-validation", progress) as bar, warnings.catch_warnings():
+        with progress_bar(plan.count, "cross-validation", plan.progress) as bar, warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)
-            for fold in range(cv):
-                test = folds == fold
-                trained = replace(options, weights=None if options.weights is None else weights[~test])
-                held._fill(test, fit_additive(data[~test], request, trained).record, data[test])
+            for fold in range(plan.count):
+                test, train = folds == fold, plan.training_rows(folds, fold)
+                trained = replace(options, weights=None if options.weights is None else weights[train])
+                held._fill(test, fit_additive(data[train], request, trained).record, data[test])
                 bar.update()
         return held
 

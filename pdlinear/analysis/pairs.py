@@ -52,7 +52,7 @@ class Diagnosis:
         large = tests.gain >= np.clip((1 - tests.r**2) / 4, _LEAST_GAIN, _GAIN_THAT_MATTERS)
         bent = large & (tests.pvalue < _LEVEL / (width * (width - 1)))
         # A line plus skewed noise looks curved backwards. It is still a line: straight, with even spread.
-        line = tests.gain + tests.unevenness < tests.gain.T / 8
+        line = (tests.gain + tests.unevenness / 3 < tests.gain.T / 8) & (tests.r**2 > tests.gain.T / 2)
         return (bent | bent.T) & ~(line | line.T)
 
     def by_pair(self) -> pd.DataFrame:

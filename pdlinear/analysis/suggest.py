@@ -71,7 +71,9 @@ def _suggestion(record: AdditiveRecord, term: AdditiveTerm, values: Floats, data
         "agreement": agreement,
         "runner_up": f"{second.name}: {_expression(second)}" if second else "",
         "runner_up_agreement": second_agreement,
-        "term": " + ".join(formula.numeric_term(column, data, chain) for chain in used.chains),
+        "term": " + ".join(
+            formula.numeric_term(column, data, forms.in_handy_units(chain, knots)) for chain in used.chains
+        ),
     }
 
 

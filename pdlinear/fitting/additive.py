@@ -1,6 +1,7 @@
 """Fitting ACE and AVAS."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,15 +24,17 @@ from pdlinear.numerics.located import Located
 from pdlinear.numerics.menus import Smoothing
 from pdlinear.numerics.moments import table_gains
 from pdlinear.numerics.tables import Tables, tabulate
+from pdlinear.numerics.threads import one_blas_thread
 from pdlinear.records.record import AdditiveRecord, AdditiveTerm
 from pdlinear.solvers import ace, avas
 from pdlinear.solvers.classes import Classes
 from pdlinear.solvers.collinearity import UNTRUSTED_OVERLAP
 from pdlinear.solvers.outcome import Outcome, ResidualTable
 from pdlinear.solvers.score import Finished, finish
-from pdlinear.solvers.system import System, Variable
+from pdlinear.solvers.system import System, set_up
 
 _PASSES_ON_DASK = 10
+_KNOTS_WORTH_THREADS = 1_000
 
 
 class Solved(NamedTuple):
@@ -64,12 +67,12 @@ class Design:
     def solve(self, rows: Partitions[Located], like: Solved | None = None) -> Solved:
         """`like` is a fit to other weights of the same rows. Its predictors are reused, and its picks are the start."""
         tables, max_iter = rows.sum(tabulate), self.options.max_iter
-        variables = list(like.system.predictors) if like else []
-        for j in range(len(variables), len(self.columns)):
-            variables.append(Variable.of(self.columns[j].kind, self.grids[j], tables.pair(j, j), self.smoothings[j]))
-        system = System.of(tables, variables)
-        if self.options.method == "ace":
-            return Solved(tables, system, ace.solve(system, max_iter, start=like.solution.picks if like else None))
+        reused = like.system.predictors if like else []
+        columns = enumerate(zip((column.kind for column in self.columns), self.grids, self.smoothings))
+        with one_blas_thread() if len(tables.sums) < _KNOTS_WORTH_THREADS else nullcontext():
+            system = System.of(tables, [*reused, *set_up(tables, dict(list(columns)[len(reused) :]))])
+            if self.options.method == "ace":
+                return Solved(tables, system, ace.solve(system, max_iter, start=like.solution.picks if like else None))
         passes = max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
         return Solved(tables, system, avas.solve(system, rows.sum, passes))
 

@@ -108,11 +108,18 @@ def _maximize_likelihood(
     extents = (
         np.maximum([standard.max(axis=1), -standard.min(axis=1)], np.round(np.abs(ends), _DIGITS)) + 10.0**-_DIGITS
     )
+    extents *= 1 + np.array([_end_tie_shares(each) for each in marginals]).T
     pinned = None if pins is None else np.array([*map(_shape_of, pins, (extents * spreads).T)]).T
     with progress_bar(structural.MOST_STEPS, "structural fit", options.progress) as bar:
         fit = structural.solve(Likelihood.of(standard, extents), pinned, bar.update)
     placed = zip(fit.shapes.T, origins.tolist(), (extents * spreads).T)
     return [_curve_of(shape, origin, extent, options.lambdas) for shape, origin, extent in placed], fit
+
+
+def _end_tie_shares(marginal: Marginal) -> Floats:
+    """The share of repeats of the largest value, then the smallest. A pole must keep that far away from such a tie."""
+    ends = marginal.values[[-1, 0]]
+    return (marginal.up_to(ends) - marginal.below(ends) - 1) / marginal.total
 
 
 def _shape_of(curve: PowerCurve, extents: Floats) -> Floats:

@@ -5,6 +5,7 @@ from datetime import UTC, timezone, tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -41,9 +42,11 @@ def holds(cells: pd.Series) -> str:
 
 
 def distinct_levels(cells: pd.Series) -> tuple[Ints, list[Hashable]]:
-    """Codes, with -1 for a gap, and their levels. Text is stripped, and None stands for blank text."""
+    """Codes, with -1 for a gap, and their levels. Text is tidied, and None stands for blank text."""
     codes, uniques = pd.factorize(cells)
-    return codes, [(level.strip() or None) if isinstance(level, str) else level for level in uniques.tolist()]
+    return codes, [
+        (normalize("NFC", level.strip()) or None) if isinstance(level, str) else level for level in uniques.tolist()
+    ]
 
 
 def read(cells: pd.Series, column: Column) -> Floats:

@@ -16,7 +16,7 @@ from pdlinear.frames.column import Column, Kind, Skipped
 from pdlinear.frames.kinds import settle, unusable_because
 from pdlinear.frames.labels import contents, positions
 from pdlinear.frames.partitions import Partitions, header_of, partitions_of
-from pdlinear.frames.text import disguise
+from pdlinear.frames.text import disguise, respellings
 from pdlinear.frames.weights import Weighted, check_weights_suit, weigh, weight_labels
 from pdlinear.numerics.arrays import Floats, Mask
 from pdlinear.numerics.marginal import Marginal
@@ -147,6 +147,8 @@ def _reason_to_skip(census: Census, request: Request, header: pd.DataFrame, dtyp
             f"Column {label!r} cannot be used{' on the rows that are left' if cause else ''}: "
             f"{_EXPLANATIONS.get(reason, f'it {reason}')}. {cause or contents(header)}"
         )
+    if not reason and has_levels and not declared and (problem := respellings(label, census.counts)):
+        raise DataError(f"{problem}. If they are different levels, use astype('category').")
     if not reason and census.level_count > MOST_LEVELS:
         raise DataError(
             f"Column {label!r} has more levels than the limit of {MOST_LEVELS:,}. Merge its rare levels, or "

@@ -1,7 +1,8 @@
-"""Recognising text that stands for numbers or dates."""
+"""Recognising text that is not the set of levels that it seems to be."""
 
 import re
 from collections.abc import Hashable, Mapping
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -10,8 +11,8 @@ from pdlinear.frames.checks import listing
 ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?\s*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"(\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d\d|\d{{4}})|\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}"
-    rf"|\d{{4}}[- ]{_MONTH}|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})([T ,]+\d{{1,2}}:\d\d.*)?",
+    rf"(\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d\d|\d{{4}})|\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|\d{{4}}[- ]{_MONTH}"
+    rf"|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})([T ,]+\d{{1,2}}:\d\d.*)?",
     re.IGNORECASE,
 )
 _DIGITS = r"[\s(+\-−–$€£¥'=\"]*(\d[\d\s,.'’]*|[.,]\d+)([eE][+\-−]?\d+)?"
@@ -33,6 +34,20 @@ def disguise(label: Hashable, counts: Mapping[Hashable, float]) -> str | None:
     if not _mostly(_QUANTITY if len(texts) > _MANY_VALUES else _NUMBER, texts):
         return None
     return numbers_as_text(label, list(texts))
+
+
+def respellings(label: Hashable, counts: Mapping[Hashable, float]) -> str | None:
+    """The problem and its cure, if some levels look like one word typed in several ways."""
+    spellings: dict[str, list[str]] = {}
+    for level in counts:
+        if isinstance(level, str) and len(level) > 2:
+            spellings.setdefault(normalize("NFKC", level).casefold().rstrip("."), []).append(level)
+    if not (clash := next((each for each in spellings.values() if len(each) > 1), None)):
+        return None
+    return (
+        f"Column {label!r} has levels that differ only in how they are typed: {listing(sorted(clash))}. Merge them "
+        f"with df[{label!r}].str.normalize('NFKC').str.lower().str.rstrip('.')"
+    )
 
 
 def numbers_as_text(label: Hashable, texts: list[str]) -> str:

@@ -107,8 +107,10 @@ def knot_count(rows: float, columns: int) -> int:
 
 def normal_scores(mass: Floats, least_tail: float = 1e-12) -> Floats:
     """The normal quantile at the middle of each knot's share of the rows."""
-    middles = (np.cumsum(mass) - mass / 2) / mass.sum()
-    return np.fromiter(map(NormalDist().inv_cdf, middles.clip(least_tail, 1 - least_tail).tolist()), float)
+    middles = ((np.cumsum(mass, axis=-1) - mass / 2) / mass.sum(axis=-1, keepdims=True)).clip(
+        least_tail, 1 - least_tail
+    )
+    return np.fromiter(map(NormalDist().inv_cdf, middles.ravel().tolist()), float).reshape(mass.shape)
 
 
 def _knots_around_ties(marginal: Marginal, count: int, end_rows: float) -> tuple[Floats, tuple[int, ...]]:

@@ -18,13 +18,13 @@ _SLOTS_FOR_CHOICE, _SLOTS_FOR_ONE_SPAN = 64, 128
 def lowess_matrices(
     mass: Floats, spans: tuple[float, ...], circular: bool, to_knots: Floats, from_knots: Floats
 ) -> Floats:
-    """For each span, the matrix that takes a curve's coordinates to those of its lowess smooth."""
+    """For each column of a stack and each span, the matrix from a curve's coordinates to those of its smooth."""
     slots = _SLOTS_FOR_CHOICE if len(spans) > 1 else _SLOTS_FOR_ONE_SPAN
-    edges = np.concatenate([[0.0], np.cumsum(mass)]) * (slots / mass.sum())
-    reached = np.minimum(np.maximum(edges - np.arange(slots)[:, None], 0), 1)
-    overlap = reached[:, 1:] - reached[:, :-1]
-    smoothed = _slot_smoothers(slots, spans, circular) @ (overlap @ to_knots)
-    return (from_knots / overlap.sum(axis=0)) @ overlap.T @ smoothed
+    ends = np.cumsum(mass, axis=1)[:, None] * (slots / mass.sum(axis=1))[:, None, None]
+    overlap = np.minimum(np.maximum(ends - np.arange(slots)[:, None], 0), 1)
+    overlap[..., 1:] -= overlap[..., :-1].copy()
+    back = (from_knots / overlap.sum(axis=1, keepdims=True)) @ overlap.swapaxes(1, 2)
+    return back[:, None] @ (_slot_smoothers(slots, spans, circular) @ (overlap @ to_knots)[:, None])
 
 
 @lru_cache(maxsize=32)

@@ -1,6 +1,8 @@
 """Which smoothers each kind of column may choose from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -15,8 +17,9 @@ _RARE_ROWS = 30
 _PRIOR_ROWS = np.array([1e3, 300, 100, 40, 20, 10, 5, 2.5, 1.2, 0.5, 0.1, 0])
 _TREND_EXPONENTS = np.array([-1, -0.5, 0, 0.5, 1.5, 2, 3])
 _TREND_POLES = np.array([0.003, 0.015, 0.05, 0.15, 0.4, 1, 3])
-_LOGIT_MARGINS = np.array([[0.001], [0.005], [0.02], [0.06], [0.2]])
+_LOGIT_MARGINS = np.array(list(product([0.002, 0.01, 0.04, 0.15], repeat=2))).T[:, :, None]
 _ARCSINH_SCALES = np.array([[0.25], [0.5], [1], [2]])
+_PHASES = np.linspace(0, np.pi, 36, endpoint=False)[:, None]
 _FREEDOM_TO_PICK_A_TREND = 1.2
 _FAINT_LINE_GAIN = 0.1
 _BEYOND_SMALLEST_SPAN = np.array([0.4, 0.1, 0.001])
@@ -32,21 +35,27 @@ class Smoothing:
     degree: int | None = None
 
 
-def menu_for(kind: str, grid: Grid, basis: Basis, rows: float, smoothing: Smoothing) -> Menu:
-    if grid.levels:
-        return ShrinkageMenu(level_gains(basis.mass * rows, _PRIOR_ROWS[:, None]), np.sqrt(basis.mass))
-    line = basis.unit(grid.unit_knots)[:, None]
-    if kind == "linear":
-        return FixedMenu(Smoother(line, line, 1.0))
-    if basis.size <= 2:
-        return FixedMenu(Smoother.symmetric(np.eye(basis.size)))
+def menus_for(linear: bool, grids: Sequence[Grid], bases: Basis, rows: float, smoothing: Smoothing) -> Sequence[Menu]:
+    """For a stack of columns with alike grids."""
+    each = [(grid, bases[j]) for j, grid in enumerate(grids)]
+    if grids[0].levels:
+        return [ShrinkageMenu(level_gains(mass * rows, _PRIOR_ROWS[:, None]), np.sqrt(mass)) for mass in bases.mass]
+    if linear:
+        return [FixedMenu(Smoother.onto(basis.unit(grid.unit_knots[None]))) for grid, basis in each]
+    if bases.size <= 2:
+        return [FixedMenu(Smoother.onto(np.eye(bases.size)))] * len(grids)
     # A fee that grows with the table lets a straight relation come out straight, not just nearly so.
     entry_fee = float(np.log(rows) / 2)
     if smoothing.smoother == "poly":
-        return _polynomial_menu(grid, basis, smoothing.degree, entry_fee)
+        return [_polynomial_menu(grid, basis, smoothing.degree, entry_fee) for grid, basis in each]
     if smoothing.span is not None:
-        return FixedMenu(_plain_lowess(grid, basis, smoothing.span))
-    return _lowess_menu(grid, basis, entry_fee)
+        residuals = _lowess_residuals(grids, bases, (smoothing.span,))[:, 0]
+        return [FixedMenu(_plain_lowess(grid, basis, residual)) for (grid, basis), residual in zip(each, residuals)]
+    trends, freedom, neutral = _trends(grids, bases)
+    return [
+        TrendMenu(_free_the_ties(leftovers, grid, basis), own_trends, freedom, entry_fee, neutral)
+        for (grid, basis), leftovers, own_trends in zip(each, _lowess_leftovers(grids, bases), trends)
+    ]
 
 
 def opening_smoother(grid: Grid, basis: Basis, freedom: float) -> Smoother:
@@ -65,33 +74,38 @@ def level_gains(counts: Floats, prior_rows: Floats | float) -> Floats:
     return counts / (counts + prior_rows * np.maximum(1 - counts / _RARE_ROWS, 0))
 
 
-def _lowess_menu(grid: Grid, basis: Basis, entry_fee: float) -> Menu:
-    residual = _lowess_residuals(grid, basis, SPANS)
+def _lowess_leftovers(grids: Sequence[Grid], bases: Basis) -> Floats:
+    """No smoother at all, then lowess at each span, then ever less restraint than at the smallest."""
+    residual = _lowess_residuals(grids, bases, SPANS)
+    leftovers = np.empty((len(grids), 1 + len(SPANS) + len(_BEYOND_SMALLEST_SPAN), bases.size, bases.size))
+    leftovers[:, 0] = np.eye(bases.size)
     # Smoothing the residuals again and adding them back (Tukey's twicing) removes most of the bias.
-    twiced = residual.transpose(0, 2, 1) @ residual
-    beyond = _BEYOND_SMALLEST_SPAN[:, None, None] * twiced[-1]
-    leftovers = _free_the_ties(np.concatenate([np.eye(basis.size)[None], twiced, beyond]), grid, basis)
-    if grid.period is not None:
-        shifts = np.linspace(0, np.pi, 36, endpoint=False)[:, None]
-        waves = basis.unit(np.sin(2 * np.pi * grid.unit_knots + shifts))
-        return TrendMenu(leftovers, waves, np.ones(len(waves)), entry_fee)
-    trends = np.vstack([basis.unit(_trend_curves(grid.unit_knots, basis.mass)), basis.ramp])
-    trends[1] *= np.sqrt(_FAINT_LINE_GAIN)
-    freedom = np.where(np.arange(len(trends)) < 2, 0, _FREEDOM_TO_PICK_A_TREND)
-    return TrendMenu(leftovers, trends, freedom, entry_fee, neutral_trend=len(trends) - 1)
+    leftovers[:, 1 : len(SPANS) + 1] = residual.swapaxes(2, 3).copy() @ residual
+    leftovers[:, len(SPANS) + 1 :] = _BEYOND_SMALLEST_SPAN[:, None, None] * leftovers[:, len(SPANS), None]
+    return leftovers
 
 
-def _trend_curves(knots: Floats, mass: Floats) -> Floats:
-    """The line twice, then shifted powers, logits for bounded columns and arcsinh for two heavy tails."""
-    powers = power_menu(knots, mass, _TREND_EXPONENTS, _TREND_POLES)
-    logits = np.log((knots + _LOGIT_MARGINS) / (1 + _LOGIT_MARGINS - knots))
-    from_median = knots - powers.shift[0]
-    arcsinhs = np.arcsinh(from_median / (mass @ np.abs(from_median) * _ARCSINH_SCALES))
-    return np.vstack([knots, powers.at(knots), logits, arcsinhs])
+def _trends(grids: Sequence[Grid], bases: Basis) -> tuple[Floats, Floats, int]:
+    """Each column's trends, the freedom spent in picking each, and which is the neutral one.
+
+    On a circle they are sine waves. Otherwise: the line, a faint line, shifted powers, logits for bounded
+    columns, arcsinh for two heavy tails, and the normal scores.
+    """
+    knots = np.array([grid.unit_knots for grid in grids])[:, None]
+    if grids[0].period is not None:
+        return bases.unit(np.sin(2 * np.pi * knots + _PHASES)), np.ones(len(_PHASES)), 0
+    powers = power_menu(knots[:, 0], bases.mass, _TREND_EXPONENTS, _TREND_POLES)
+    logits = np.log((knots + _LOGIT_MARGINS[0]) / (1 + _LOGIT_MARGINS[1] - knots))
+    from_median = knots - powers.shift[:, :1, None]
+    arcsinhs = np.arcsinh(from_median / (np.abs(from_median) @ bases.mass[:, :, None] * _ARCSINH_SCALES))
+    curves = np.concatenate([knots, powers.at(knots[:, 0]), logits, arcsinhs], axis=1)
+    trends = np.concatenate([bases.unit(curves), bases.ramp[:, None]], axis=1)
+    trends[:, 1] *= np.sqrt(_FAINT_LINE_GAIN)
+    count = trends.shape[1]
+    return trends, np.where(np.arange(count) < 2, 0, _FREEDOM_TO_PICK_A_TREND), count - 1
 
 
-def _plain_lowess(grid: Grid, basis: Basis, span: float) -> Smoother:
-    residual = _lowess_residuals(grid, basis, (span,))[0]
+def _plain_lowess(grid: Grid, basis: Basis, residual: Floats) -> Smoother:
     exact = _tie_indicators(grid, basis)
     residual = _without(exact) @ residual
     if grid.period is None:
@@ -106,15 +120,15 @@ def _without(curves: Floats) -> Floats:
     return np.eye(len(directions)) - directions @ directions.T
 
 
-def _lowess_residuals(grid: Grid, basis: Basis, spans: tuple[float, ...]) -> Floats:
-    circular = grid.period is not None
-    mass = basis.mass.copy()
-    # A large tie has its own mean, so it takes next to no room among the ranks.
-    mass[list(grid.ties)] *= 1e-6
-    count = len(grid) - circular
-    from_knots = basis.from_knots[:, :count].copy()
-    from_knots[:, 0] += basis.from_knots[:, count:].sum(axis=1)
-    return np.eye(basis.size) - lowess_matrices(mass[:count], spans, circular, basis.to_knots[:count], from_knots)
+def _lowess_residuals(grids: Sequence[Grid], bases: Basis, spans: tuple[float, ...]) -> Floats:
+    circular, mass, from_knots = grids[0].period is not None, bases.mass.copy(), bases.from_knots.copy()
+    for own, grid in zip(mass, grids):
+        # A large tie has its own mean, so it takes next to no room among the ranks.
+        own[list(grid.ties)] *= 1e-6
+    count = len(grids[0]) - circular
+    from_knots[..., 0] += from_knots[..., count:].sum(axis=-1)
+    smoothers = lowess_matrices(mass[:, :count], spans, circular, bases.to_knots[:, :count], from_knots[..., :count])
+    return np.eye(bases.size) - smoothers
 
 
 def _polynomial_menu(grid: Grid, basis: Basis, degree: int | None, entry_fee: float) -> Menu:

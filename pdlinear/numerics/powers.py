@@ -18,20 +18,24 @@ class Powers:
 
     def at(self, values: Floats) -> Floats:
         """One row per candidate."""
-        return yeojohnson((values - self.shift[:, None]) / self.scale[:, None], self.exponent[:, None])
+        scaled = (values[..., None, :] - self.shift[..., None]) / self.scale[..., None]
+        return yeojohnson(scaled, self.exponent[:, None])
 
 
 def power_menu(knots: Floats, mass: Floats, exponents: Floats, distances: Floats) -> Powers:
     """Powers of the distance from a pole below the minimum or above the maximum.
 
     `distances` place the pole, in units of the way from that end to the median. A pole above the
-    maximum mirrors the exponent, which is how Yeo-Johnson treats negative values.
+    maximum mirrors the exponent, which is how Yeo-Johnson treats negative values. `knots` and
+    `mass` may be stacks of columns.
     """
-    median = knots[np.searchsorted(np.cumsum(mass), mass.sum() * 0.500001)]
-    inner = knots[1], knots[-2]
-    to_median = max(median, inner[0]) - knots[0], knots[-1] - min(median, inner[1])
-    fields = np.empty((3, 2, len(distances), len(exponents)))
-    fields[0, 0], fields[0, 1] = knots[0], knots[-1]
-    fields[1] = np.multiply.outer(to_median, distances)[:, :, None]
-    fields[2, 0], fields[2, 1] = exponents, 2 - exponents
-    return Powers(*np.concatenate([[[median], [1.0], [1.0]], fields.reshape(3, -1)], axis=1))
+    median = np.where(np.cumsum(mass, axis=-1) > 0.500001, knots, np.inf).min(axis=-1, keepdims=True)
+    low, high = knots[..., :1], knots[..., -1:]
+    to_median = np.maximum(median, knots[..., 1:2]) - low, high - np.minimum(median, knots[..., -2:-1])
+    count, each_distance = len(exponents) * len(distances), distances.repeat(len(exponents))
+    powers = np.tile(exponents, len(distances))
+    return Powers(
+        np.concatenate([median, low.repeat(count, axis=-1), high.repeat(count, axis=-1)], axis=-1),
+        np.concatenate([high - low, to_median[0] * each_distance, to_median[1] * each_distance], axis=-1),
+        np.concatenate([[1.0], powers, 2 - powers]),
+    )

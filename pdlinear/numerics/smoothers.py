@@ -120,7 +120,9 @@ class TrendMenu:
         risks = np.full((len(self.leftovers), len(self.trends)), np.inf)
         left = self.leftovers @ signal
         risks[0] = self._alone.misfits(left[:1], signal)[0] / noise + self.prices_alone
-        shortlist = sorted({0, self.neutral_trend, current[1] if current else 0, *risks[0].argsort()[:_SHORTLIST].tolist()})
+        shortlist = sorted(
+            {0, self.neutral_trend, current[1] if current else 0, *risks[0].argsort()[:_SHORTLIST].tolist()}
+        )
         if (key := tuple(shortlist)) not in self._shortlists:
             fits = self._fits(slice(None), shortlist)
             self._shortlists[key] = fits, self._prices(fits, slice(None), shortlist)

@@ -17,7 +17,7 @@ from pdlinear.solvers.system import System, Variable
 from pdlinear.solvers.target import SMALLEST_ERROR, TargetCurve, TargetProblem
 
 _OPENING_FREEDOM = 8.0
-_LONE_ROW_SIGMAS = 2.5
+_LONE_ROW_SIGMAS = 2.2
 
 TargetRule = Callable[[TargetProblem, Choice | None, float], TargetCurve]
 
@@ -80,7 +80,9 @@ def _opening_pick(variable: Variable, allowance: float) -> Pick:
 
 
 def _pick_again(variable: Variable, pick: Pick, signal: Floats, noise: float, margin: float) -> Pick:
-    risks = variable.menu.risks(_without_lone_rows(variable, signal, pick.smoother, noise), noise, pick.choice)
+    # The opening smoother is loose enough to reach a lone row, so at first such rows are held to a plain trend.
+    fitted = pick.smoother(signal) if pick.choice is not None else variable.basis.ramp * (variable.basis.ramp @ signal)
+    risks = variable.menu.risks(_without_lone_rows(variable, signal, fitted, noise), noise, pick.choice)
     choice = divmod(int(np.argmax(risks <= risks.min() + 1e-3)), risks.shape[1])
     if pick.choice is not None and risks[pick.choice] <= risks[choice] + margin:
         choice = pick.choice
@@ -92,12 +94,12 @@ def _pick_again(variable: Variable, pick: Pick, signal: Floats, noise: float, ma
     return Pick(choice, (), smoother)
 
 
-def _without_lone_rows(variable: Variable, signal: Floats, smoother: Smoother, noise: float) -> Floats:
+def _without_lone_rows(variable: Variable, signal: Floats, fitted: Floats, noise: float) -> Floats:
     """The signal with its misfit capped at knots that hold a row or two, so that no one row picks the smoother."""
     lone = variable.lone_knots
     if not len(lone):
         return signal
     to_knots = variable.basis.to_knots[lone]
-    misfit = to_knots @ (signal - smoother(signal))
+    misfit = to_knots @ (signal - fitted)
     cap = _LONE_ROW_SIGMAS * np.sqrt(noise * (to_knots * to_knots).sum(axis=1))
     return signal - variable.basis.from_knots[:, lone] @ (misfit - np.minimum(np.maximum(misfit, -cap), cap))

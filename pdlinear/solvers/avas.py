@@ -18,6 +18,8 @@ from pdlinear.solvers import ace
 from pdlinear.solvers.system import System, Variable
 from pdlinear.solvers.target import TargetCurve, TargetProblem
 
+# What is left of an exact relation is only the knots' rounding of it.
+_NO_SPREAD = 1e-4
 # Prior precisions of the log slope's departure from the starting curve, its steps and their changes.
 _STIFFNESS = 1.0, 8.0, 40.0
 
@@ -75,6 +77,8 @@ def solve(system: System, over_rows: Callable[..., SpreadTable], max_iter: int) 
     if target.basis.size == 1 or (isinstance(target.menu, FixedMenu) and target.menu.only.freedom == 1):
         return ace.solve(system, max_iter)
     solution = ace.solve(system, max_iter, _best_trend)
+    if system.error(solution.theta, solution.phi) < _NO_SPREAD:
+        return solution
     start = target.basis.to_knots @ solution.theta
     bends: Floats = np.zeros(_resolution(system))
     # A twentieth of the curve's own sampling error.
@@ -139,6 +143,6 @@ def _even_out(table: SpreadTable, target: Variable, start: Floats, bends: Floats
     def misfit(bends: Floats) -> Floats:
         return np.concatenate([table.unevenness(_bent(target, start, bends.clip(-8, 8))), prior @ bends])
 
-    found = least_squares(misfit, bends, method="lm", x_scale=1.0)
+    found = least_squares(misfit, bends, x_scale=1.0)
     freedom = len(bends) - np.trace(np.linalg.solve(found.jac.T @ found.jac, prior.T @ prior))
     return found.x.clip(-8, 8), float(freedom)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.threads import one_blas_thread
 from pdlinear.solvers.likelihood import BARELY_BENT, NORMAL_ERRORS, Likelihood
 
 _FIRST_STEPS, _ROUNDS, _STEPS_IN_A_ROUND = 60, 30, 50
@@ -78,13 +78,6 @@ def _unmixed(likelihood: Likelihood, shapes: Floats) -> Fitted:
     return Fitted(flat, rotation @ whitening)
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 def _minimize(
     loss: Callable[[Floats], tuple[float, Floats]],
     start: Floats,
@@ -100,8 +93,7 @@ def _minimize(
         return (value, gradient) if np.isfinite(value + gradient.sum()) else (1e6, np.zeros(len(flat)))
 
     options = {"maxiter": steps, "maxcor": 30, "ftol": 1e-10, "gtol": 1e-5}
-    # NumPy and SciPy each bring a thread pool, and in this loop the two would spin against each other.
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         found = minimize(
             finite_loss,
             start,

@@ -1,20 +1,21 @@
 """An additive regression in small matrices. The target is the last column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pdlinear.numerics.arrays import Floats, Ints
+from pdlinear.numerics.arrays import Floats, Ints, chunks
 from pdlinear.numerics.basis import Basis
 from pdlinear.numerics.grid import Grid
-from pdlinear.numerics.menus import Smoothing, menu_for
+from pdlinear.numerics.menus import Smoothing, menus_for
 from pdlinear.numerics.smoothers import Choice, Menu, Smoother
 from pdlinear.numerics.tables import Tables, spans_of
 
 # Enough to share an effect evenly between exact duplicates, too little to move anything else.
 _LEAST_RIDGE = 1e-9
 _LONE_ROWS = 3.3
+_STACK = 6
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,6 @@ class Variable:
     monotone: bool
     lone_knots: Ints
     _smoothers: dict[Choice, Smoother] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, kind: str, grid: Grid, table: Floats, smoothing: Smoothing) -> "Variable":
-        """`table` is the column's pair table with itself."""
-        basis, rows = Basis.of(grid, table), float(table.sum())
-        lone = np.flatnonzero((basis.mass * rows < _LONE_ROWS) & (not grid.levels))
-        return cls(grid, basis, menu_for(kind, grid, basis, rows, smoothing), kind == "monotone", lone)
 
     @property
     def ordered(self) -> bool:
@@ -46,6 +40,22 @@ class Variable:
         if choice not in self._smoothers:
             self._smoothers[choice] = self.menu.smoother(choice)
         return self._smoothers[choice]
+
+
+def set_up(tables: Tables, columns: Mapping[int, tuple[str, Grid, Smoothing]]) -> list[Variable]:
+    """A variable for each of these columns of the tables, given its kind, grid and smoothing."""
+    alike: dict[tuple[object, ...], list[int]] = {}
+    for j, (kind, grid, smoothing) in columns.items():
+        alike.setdefault((kind == "linear", len(grid), grid.levels, grid.period is None, smoothing), []).append(j)
+    variables, rows = {}, float(tables.pair(0, 0).sum())
+    for group in (members[piece] for members in alike.values() for piece in chunks(len(members), _STACK)):
+        kinds, grids, smoothings = zip(*(columns[j] for j in group))
+        bases = Basis.stack(grids[0], np.array([tables.pair(j, j) for j in group]))
+        menus = menus_for(kinds[0] == "linear", grids, bases, rows, smoothings[0])
+        lone = (bases.mass * rows < _LONE_ROWS) & (not grids[0].levels)
+        for k, j in enumerate(group):
+            variables[j] = Variable(grids[k], bases[k], menus[k], kinds[k] == "monotone", lone[k].nonzero()[0])
+    return [variables[j] for j in columns]
 
 
 @dataclass(frozen=True)
