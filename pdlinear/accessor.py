@@ -10,7 +10,7 @@ from pdlinear.analysis import dependence
 from pdlinear.analysis.new_rows import Reader
 from pdlinear.analysis.pairs import Diagnosis
 from pdlinear.analysis.transform import transform, transform_training_rows
-from pdlinear.errors import ModelError
+from pdlinear.errors import NoModelError
 from pdlinear.fit import Labels, fit_ace, fit_avas, fit_yeojohnson
 from pdlinear.fitting.additive import additive_request, fit_additive
 from pdlinear.fitting.options import AdditiveOptions
@@ -68,7 +68,7 @@ class Accessor:
         check_choice("by", by, ("column", "pair"))
         if by == "pair":
             return Diagnosis.of(self._frame).by_pair()
-        return self.model.report() if self._is_fit else Diagnosis.of(self._frame).by_column()
+        return self.model.report() if self._is_fit else Diagnosis.of(self._frame, fewest_columns=1).by_column()
 
     @checked_keywords
     def plot(self, data: pd.DataFrame | None = None, *, bands: pd.DataFrame | None = None) -> "Figure":
@@ -102,7 +102,7 @@ class Accessor:
     def model(self) -> Model:
         """The fit's `Model`, which stays whole whatever later happens to the frame."""
         if not self._is_fit:
-            raise ModelError(
+            raise NoModelError(
                 "This frame holds no model. Either it is not a fit, or a step such as merge, join, concat or CSV "
                 "dropped its attrs. Keep model = fit.linearize.model before that step, and call the method on it."
             )

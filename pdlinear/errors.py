@@ -22,6 +22,10 @@ class ModelError(LinearizeError, ValueError):
     """The model is absent, damaged, too new, or cannot do what was asked."""
 
 
+class NoModelError(ModelError, AttributeError):
+    """The frame is not a fit. Being an `AttributeError` too keeps `hasattr` and `inspect` working."""
+
+
 class InputTypeError(LinearizeError, TypeError):
     """An argument or a column has a type that pdlinear cannot use."""
 

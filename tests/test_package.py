@@ -46,6 +46,10 @@ def test_imports_run_one_way(layer):
         assert layer not in ("numerics", "solvers") or "pandas" not in names, path
 
 
+def test_a_plain_frames_accessor_can_be_inspected():
+    assert not hasattr(pd.DataFrame().linearize, "model")
+
+
 def test_the_accessor_shows_its_options_to_help():
     accessor = pd.DataFrame().linearize
     assert list(inspect.signature(accessor.ace).parameters) == list(inspect.signature(pdlinear.fit_ace).parameters)[1:]

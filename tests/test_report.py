@@ -32,6 +32,10 @@ def test_plain_report_says_what_is_curved_against_what(rng):
     assert "model" not in summary(report)
 
 
+def test_plain_report_needs_only_one_numeric_column(table):
+    assert table[["a", "g"]].linearize.report().verdict.tolist() == ["straight", ""]
+
+
 def test_pair_figures_match_statsmodels_on_the_rows(table):
     df = table.assign(y=np.sqrt(table.y), a=np.sqrt(table.a).mask(table.b > 5), c=table.c.mask(table.b < 1))
     report = df.linearize.report(by="pair")

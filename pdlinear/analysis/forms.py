@@ -94,7 +94,7 @@ def broken_line(knots: Floats, mass: Floats) -> Form:
 def in_handy_units(chain: Chain, knots: Floats) -> Chain:
     """The term, shifted and scaled if its values are so large, small or close together as to upset least squares."""
     values = _evaluate(chain, knots)
-    low, width = values.min(), np.ptp(values)
+    low, width = float(values.min()), float(np.ptp(values))
     if abs(low) > 1e6 * width > 0:
         chain = *chain, ("add", -_rounded(low, width))
     return chain if 1e-6 < width < 1e7 or not width else (*chain, ("mul", float(f"1e{-int(np.log10(width))}")))

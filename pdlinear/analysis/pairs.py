@@ -28,8 +28,8 @@ class Diagnosis:
     tests: Curvature
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Diagnosis":
-        survey = Survey.of_tame_cells(numeric_table(frame, power_request(frame, None)))
+    def of(cls, frame: pd.DataFrame, fewest_columns: int = 2) -> "Diagnosis":
+        survey = Survey.of_tame_cells(numeric_table(frame, power_request(frame, None), fewest_columns))
         columns = np.array(survey.tame_rows.sum(lambda part: part.columns))
         for values, (low, high) in zip(columns, survey.ranges):
             values -= low
@@ -50,7 +50,7 @@ class Diagnosis:
         tests, width = self.tests, len(self.columns)
         # Close relations show their curves in a small gain, so the bar drops with the unexplained share.
         large = tests.gain >= np.clip((1 - tests.r**2) / 4, _LEAST_GAIN, _GAIN_THAT_MATTERS)
-        bent = large & (tests.pvalue < _LEVEL / (width * (width - 1)))
+        bent = large & (tests.pvalue < _LEVEL / max(width * (width - 1), 1))
         # A line plus skewed noise looks curved backwards. It is still a line: straight, with even spread.
         line = (tests.gain + tests.unevenness / 3 < tests.gain.T / 8) & (tests.r**2 > tests.gain.T / 2)
         return (bent | bent.T) & ~(line | line.T)

@@ -1,7 +1,6 @@
 """Fitting ACE and AVAS."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,7 +23,7 @@ from pdlinear.numerics.located import Located
 from pdlinear.numerics.menus import Smoothing
 from pdlinear.numerics.moments import table_gains
 from pdlinear.numerics.tables import Tables, tabulate
-from pdlinear.numerics.threads import one_blas_thread
+from pdlinear.numerics.threads import threads_for
 from pdlinear.records.record import AdditiveRecord, AdditiveTerm
 from pdlinear.solvers import ace, avas
 from pdlinear.solvers.classes import Classes
@@ -34,7 +33,6 @@ from pdlinear.solvers.score import Finished, finish
 from pdlinear.solvers.system import System, set_up
 
 _PASSES_ON_DASK = 10
-_KNOTS_WORTH_THREADS = 1_000
 
 
 class Solved(NamedTuple):
@@ -69,12 +67,12 @@ class Design:
         tables, max_iter = rows.sum(tabulate), self.options.max_iter
         reused = like.system.predictors if like else []
         columns = enumerate(zip((column.kind for column in self.columns), self.grids, self.smoothings))
-        with one_blas_thread() if len(tables.sums) < _KNOTS_WORTH_THREADS else nullcontext():
+        with threads_for(len(tables.sums)):
             system = System.of(tables, [*reused, *set_up(tables, dict(list(columns)[len(reused) :]))])
             if self.options.method == "ace":
                 return Solved(tables, system, ace.solve(system, max_iter, start=like.solution.picks if like else None))
-        passes = max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
-        return Solved(tables, system, avas.solve(system, rows.sum, passes))
+            passes = max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
+            return Solved(tables, system, avas.solve(system, rows.sum, passes))
 
 
 class Fitted(NamedTuple):

@@ -16,6 +16,7 @@ from pdlinear.frames.labels import as_labels
 from pdlinear.frames.partitions import InMemory, header_of
 from pdlinear.frames.table import Request, Table
 from pdlinear.numerics.curves import PowerCurve
+from pdlinear.numerics.threads import threads_for
 from pdlinear.records.record import PowerRecord, PowerTerm
 from pdlinear.solvers import pairwise, tetrad
 from pdlinear.solvers.candidates import Candidates
@@ -88,7 +89,8 @@ def search(tame: Survey, options: PowerOptions, pins: Pins = None) -> Searched:
     """With `pins`, each column keeps that curve's shift and scale, so that lambdas can be compared."""
     if options.method == "tetrad":
         return _tetrad_search(Survey.of_all_cells(tame.table), options)
-    return (_pairwise_search if options.method == "pairwise" else structural_search)(tame, options, pins)
+    with threads_for(sum(map(len, tame.grids))):
+        return (_pairwise_search if options.method == "pairwise" else structural_search)(tame, options, pins)
 
 
 def _tetrad_search(survey: Survey, options: PowerOptions) -> Searched:

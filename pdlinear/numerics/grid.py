@@ -102,7 +102,7 @@ def phases(values: Floats, period: float) -> Floats:
 
 def knot_count(rows: float, columns: int) -> int:
     """More knots for longer tables, and fewer for tables so wide that their pairs would fill memory."""
-    return int(max(10, min(4 * rows**0.25, MOST_KNOTS, _KNOTS_IN_ALL / columns)))
+    return int(max(10, min(5.5 * rows**0.2, MOST_KNOTS, _KNOTS_IN_ALL / columns)))
 
 
 def normal_scores(mass: Floats, least_tail: float = 1e-12) -> Floats:

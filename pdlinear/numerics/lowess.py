@@ -11,7 +11,7 @@ import numpy as np
 
 from pdlinear.numerics.arrays import Floats
 
-SPANS = (1.0, 0.75, 0.53, 0.38, 0.27, 0.19, 0.13, 0.08)
+SPANS = (1.0, 0.68, 0.45, 0.3, 0.2, 0.13, 0.08)
 _SLOTS_FOR_CHOICE, _SLOTS_FOR_ONE_SPAN = 64, 128
 
 

@@ -44,16 +44,14 @@ def menus_for(linear: bool, grids: Sequence[Grid], bases: Basis, rows: float, sm
         return [FixedMenu(Smoother.onto(basis.unit(grid.unit_knots[None]))) for grid, basis in each]
     if bases.size <= 2:
         return [FixedMenu(Smoother.onto(np.eye(bases.size)))] * len(grids)
-    # A fee that grows with the table lets a straight relation come out straight, not just nearly so.
-    entry_fee = float(np.log(rows) / 2)
     if smoothing.smoother == "poly":
-        return [_polynomial_menu(grid, basis, smoothing.degree, entry_fee) for grid, basis in each]
+        return [_polynomial_menu(grid, basis, smoothing.degree, rows) for grid, basis in each]
     if smoothing.span is not None:
         residuals = _lowess_residuals(grids, bases, (smoothing.span,))[:, 0]
         return [FixedMenu(_plain_lowess(grid, basis, residual)) for (grid, basis), residual in zip(each, residuals)]
     trends, freedom, neutral = _trends(grids, bases)
     return [
-        TrendMenu(_free_the_ties(leftovers, grid, basis), own_trends, freedom, entry_fee, neutral)
+        TrendMenu(_free_the_ties(leftovers, grid, basis), own_trends, freedom, rows, neutral)
         for (grid, basis), leftovers, own_trends in zip(each, _lowess_leftovers(grids, bases), trends)
     ]
 
@@ -131,7 +129,7 @@ def _lowess_residuals(grids: Sequence[Grid], bases: Basis, spans: tuple[float, .
     return np.eye(bases.size) - smoothers
 
 
-def _polynomial_menu(grid: Grid, basis: Basis, degree: int | None, entry_fee: float) -> Menu:
+def _polynomial_menu(grid: Grid, basis: Basis, degree: int | None, rows: float) -> Menu:
     from statsmodels.regression.linear_model import OLS
 
     identity, knots = np.eye(basis.size), grid.unit_knots
@@ -147,7 +145,7 @@ def _polynomial_menu(grid: Grid, basis: Basis, degree: int | None, entry_fee: fl
         design = basis.unit(terms).T
         leftovers.append(identity - design @ OLS(identity, design).fit().params)
     no_trend = np.zeros((1, basis.size))
-    return TrendMenu(_free_the_ties(np.array(leftovers), grid, basis), no_trend, np.zeros(1), entry_fee)
+    return TrendMenu(_free_the_ties(np.array(leftovers), grid, basis), no_trend, np.zeros(1), rows)
 
 
 def _tie_indicators(grid: Grid, basis: Basis) -> Floats:

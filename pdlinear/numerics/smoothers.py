@@ -101,13 +101,12 @@ class TrendMenu:
 
     `leftovers` holds the identity minus each smoother, the stiffest first. `trends` holds unit
     rows, the straight line first. A row of length below one is a trend fitted with that much gain.
-    `entry_fee` is charged for any smoother but the first, and again for a trend that spends freedom.
     """
 
     leftovers: Floats
     trends: Floats
     trend_freedom: Floats
-    entry_fee: float
+    rows: float
     neutral_trend: int = 0
     _shortlists: dict[tuple[int, ...], tuple["_TrendFits", Floats]] = field(default_factory=dict)
 
@@ -172,9 +171,12 @@ class TrendMenu:
 
     @cached_property
     def _fixed_prices(self) -> tuple[Floats, Floats]:
-        by_smoother = _PRICE_OF_FREEDOM * self._smoother_freedom
-        by_smoother[1:] += self.entry_fee
-        return by_smoother, _PRICE_OF_FREEDOM * self.trend_freedom + self.entry_fee * (self.trend_freedom > 0)
+        # As in AICc, freedom gets dearer as it nears the number of rows.
+        by_smoother = _PRICE_OF_FREEDOM * self._smoother_freedom * (1 + 3 * self._smoother_freedom / self.rows)
+        # A fee that grows with the table lets a straight relation come out straight, not just nearly so.
+        entry_fee = np.log(self.rows) / 2
+        by_smoother[1:] += entry_fee
+        return by_smoother, _PRICE_OF_FREEDOM * self.trend_freedom + entry_fee * (self.trend_freedom > 0)
 
 
 class _TrendFits(NamedTuple):

@@ -6,12 +6,19 @@ and SciPy also bring a pool each, and the two spin against each other in a loop 
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import Lock
 from typing import Any
 
+_KNOTS_WORTH_THREADS = 1_000
+
 _owner = Lock()
+
+
+def threads_for(knots: int) -> AbstractContextManager[None]:
+    """One thread, unless the pair tables have so many knots that more will pay."""
+    return one_blas_thread() if knots < _KNOTS_WORTH_THREADS else nullcontext()
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def solve(
     target_choice, visited = None, set()
     for n_iter in range(1, max_iter + 1):
         # A switch must gain more each round, so that near-equal choices cannot trade places for ever.
-        margin = 0.25 * 2.0 ** min(n_iter, 60)
+        margin = 2.0 ** min(n_iter, 60)
         response = system.backfit([pick.smoother for pick in picks])
         explained = system.with_target.T @ response
         spent = sum(pick.smoother.freedom for pick in picks)

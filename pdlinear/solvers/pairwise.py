@@ -18,7 +18,7 @@ _RELATED_Z = 3.0
 # Knots stand in for rows, so that smaller gains than these cannot be told from rounding.
 _LEAST_GAIN_TO_BEND, _LEAST_GAIN_TO_STEP = 2e-4, 5e-5
 # The price of bending, in units of noise: a share for any column, and one that neighbours divide.
-# On simulated linear systems, noise pays it for about one column in fifty.
+# On simulated linear systems, noise pays it for a few columns in a hundred.
 _PRICE, _PRICE_ALONE = 0.6, 6.4
 
 
