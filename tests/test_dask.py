@@ -32,6 +32,7 @@ def whole():
     df.loc[59_900:, "g"] = "island"
     df.loc[:99, "c"] = np.nan
     df.loc[500, "y"] = 1e7
+    df["row_id"] = df.index
     return df
 
 
@@ -46,7 +47,7 @@ def test_matches_the_pandas_fit(whole, method):
     tame = whole.drop(index=500)
     assert model.transform(tame).corrwith(expected.transform(tame), numeric_only=True).min() > 0.999
     assert model.summary["n_obs"] == expected.summary["n_obs"]
-    assert model.report().n_missing.equals(expected.report().n_missing)
+    assert model.report()[["n_missing", "note"]].equals(expected.report()[["n_missing", "note"]])
 
 
 def test_passes_are_few_and_the_frame_is_never_gathered(whole, tmp_path):
@@ -60,6 +61,7 @@ def test_passes_are_few_and_the_frame_is_never_gathered(whole, tmp_path):
     assert (tmp_path / "reads").read_text().split() == ["14750"] * 12
 
 
+@pytest.mark.filterwarnings("ignore::pdlinear.ExtrapolationWarning")
 def test_transform_and_predict_are_lazy(whole):
     model, data = FITS["ace"](whole), partitioned(whole)
     for method in "transform", "predict", "predict_interval":

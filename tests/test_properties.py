@@ -47,7 +47,7 @@ def fitted(method, frame):
             assume(False)
 
 
-@pytest.mark.filterwarnings("ignore::pdlinear.DataWarning")
+@pytest.mark.filterwarnings("ignore::pdlinear.LinearizeWarning")
 @pytest.mark.parametrize("method", METHODS)
 @quick
 @given(frames())

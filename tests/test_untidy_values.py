@@ -118,6 +118,15 @@ def test_wild_rows_do_not_decide_the_curves_and_are_counted(table, method, wild)
     assert np.isfinite(fit.select_dtypes("number")).all(axis=None)
 
 
+def test_a_cluster_of_ten_wild_values_is_found_and_does_not_widen_the_range(table):
+    df = table.assign(c=table.c.mask(table.index < 10, 9999))
+    model = pdlinear.fit_ace(df, "y")
+    assert model.summary["n_wild_rows"] == 10
+    assert model.predict(df, extrapolate="nan").isna().sum() == 10
+    with pytest.warns(pdlinear.ExtrapolationWarning, match="'c' has 10 value"):
+        model.predict(df)
+
+
 def test_a_long_tail_is_seldom_called_wild(rng):
     report = pd.DataFrame(np.exp(rng.normal(size=(1000, 60)))).linearize.report()
     assert report.n_wild.sum() <= 3

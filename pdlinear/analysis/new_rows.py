@@ -7,9 +7,11 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
+from pdlinear.analysis.curves import knots_of
 from pdlinear.errors import DataWarning, ExtrapolationWarning, warn
 from pdlinear.frames import cells
 from pdlinear.frames.checks import check_choice, listing
+from pdlinear.frames.column import Column
 from pdlinear.frames.table import series_of
 from pdlinear.numerics.arrays import Floats
 from pdlinear.records.record import AnyTerm
@@ -44,21 +46,21 @@ class Reader:
             return values
         if column.period is not None:
             return values
+        low, high = knots_of(term)[[0, -1]] if term.n_wild else (term.smallest, term.largest)
         if self.extrapolate == "clip":
-            return values.clip(term.smallest, term.largest)
+            return values.clip(low, high)
         if self.extrapolate == "nan":
-            return np.where((values >= term.smallest) & (values <= term.largest), values, np.nan)
+            return np.where((values >= low) & (values <= high), values, np.nan)
         if not self.quiet:
-            _warn_if_far(values, term)
+            _warn_if_far(values, column, low, high)
         return values
 
 
-def _warn_if_far(values: Floats, term: AnyTerm) -> None:
-    width = term.largest - term.smallest
-    if far := np.count_nonzero((values < term.smallest - width) | (values > term.largest + width)):
-        low, high = cells.restore(np.array([term.smallest, term.largest]), term.column).tolist()
+def _warn_if_far(values: Floats, column: Column, low: float, high: float) -> None:
+    if far := np.count_nonzero((values < low - (high - low)) | (values > high + (high - low))):
+        first, last = cells.restore(np.array([low, high]), column).tolist()
         warn(
-            f"Column {term.column.label!r} has {far:,} value(s) far outside its training range, {low} to {high}. The "
+            f"Column {column.label!r} has {far:,} value(s) far outside its training range, {first} to {last}. The "
             "curve's end trend is continued there; see extrapolate='clip' or 'nan'.",
             ExtrapolationWarning,
         )

@@ -1,78 +1,27 @@
 """Fitting ACE and AVAS."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdlinear.errors import ConvergenceWarning, DataError, OptionError, warn
+from pdlinear.fitting.design import Design, Solved
 from pdlinear.fitting.options import AdditiveOptions
-from pdlinear.fitting.usable import Usable, grid_of
-from pdlinear.frames.column import Column
+from pdlinear.fitting.terms import additive_terms
+from pdlinear.fitting.usable import Usable
 from pdlinear.frames.kinds import check_kinds
 from pdlinear.frames.labels import as_labels, find
-from pdlinear.frames.partitions import InMemory, Partitions, header_of
-from pdlinear.frames.table import Request, Rows, Table
+from pdlinear.frames.partitions import Partitions, header_of
+from pdlinear.frames.table import Request, Table
 from pdlinear.frames.weights import weight_labels
-from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.curves import KnotCurve
-from pdlinear.numerics.grid import Grid, knot_count
 from pdlinear.numerics.located import Located
-from pdlinear.numerics.menus import Smoothing
-from pdlinear.numerics.moments import table_gains
-from pdlinear.numerics.tables import Tables, tabulate
-from pdlinear.numerics.threads import threads_for
-from pdlinear.records.record import AdditiveRecord, AdditiveTerm
-from pdlinear.solvers import ace, avas
+from pdlinear.records.record import AdditiveRecord
 from pdlinear.solvers.classes import Classes
-from pdlinear.solvers.collinearity import UNTRUSTED_OVERLAP
 from pdlinear.solvers.outcome import Outcome, ResidualTable
 from pdlinear.solvers.score import Finished, finish
-from pdlinear.solvers.system import System, set_up
-
-_PASSES_ON_DASK = 10
-
-
-class Solved(NamedTuple):
-    tables: Tables
-    system: System
-    solution: ace.Solution
-
-
-@dataclass(frozen=True)
-class Design:
-    """All that stays the same when the rows are weighted anew. The target is the last column."""
-
-    options: AdditiveOptions
-    columns: Sequence[Column]
-    grids: list[Grid]
-    smoothings: list[Smoothing]
-
-    @classmethod
-    def of(cls, table: Table, options: AdditiveOptions) -> "Design":
-        # In a long table, a knot on the last row or two would only put a kink in the curve.
-        knots, end_rows = knot_count(table.size, len(table.columns)), table.size**0.15
-        grids = [grid_of(column, marginal, knots, end_rows) for column, marginal in zip(table.columns, table.marginals)]
-        span = options.span
-        spans = [span.get(column.label) if isinstance(span, Mapping) else span for column in table.columns]
-        return cls(options, table.columns, grids, [Smoothing(options.smoother, each, options.degree) for each in spans])
-
-    def locate(self, rows: Rows) -> Located:
-        return Located.of(self.grids, rows.columns, rows.weights)
-
-    def solve(self, rows: Partitions[Located], like: Solved | None = None) -> Solved:
-        """`like` is a fit to other weights of the same rows. Its predictors are reused, and its picks are the start."""
-        tables, max_iter = rows.sum(tabulate), self.options.max_iter
-        reused = like.system.predictors if like else []
-        columns = enumerate(zip((column.kind for column in self.columns), self.grids, self.smoothings))
-        with threads_for(len(tables.sums)):
-            system = System.of(tables, [*reused, *set_up(tables, dict(list(columns)[len(reused) :]))])
-            if self.options.method == "ace":
-                return Solved(tables, system, ace.solve(system, max_iter, start=like.solution.picks if like else None))
-            passes = max_iter if isinstance(rows, InMemory) else min(max_iter, _PASSES_ON_DASK)
-            return Solved(tables, system, avas.solve(system, rows.sum, passes))
 
 
 class Fitted(NamedTuple):
@@ -129,7 +78,7 @@ def fit_additive(data: Any, request: Request, options: AdditiveOptions) -> Fitte
             "smoothing with span=.",
             ConvergenceWarning,
         )
-    terms = _terms(usable, design, tables, system, found)
+    terms = additive_terms(usable, design, tables, system, found)
     by_levels = table.columns[-1].has_levels
     weight_label = weight_labels(table.header, options.weights)
     record = AdditiveRecord(
@@ -153,47 +102,6 @@ def fit_additive(data: Any, request: Request, options: AdditiveOptions) -> Fitte
         weight_label=weight_label[0] if weight_label else None,
     )
     return Fitted(record, design, located, solved)
-
-
-def _terms(usable: Usable, design: Design, tables: Tables, system: System, found: Finished) -> tuple[AdditiveTerm, ...]:
-    labels, solution = [column.label for column in design.columns], found.solution
-    gains = _nonlinearities(design.grids, tables, found.curves)
-    freedoms = [*(pick.smoother.freedom for pick in solution.picks), solution.target_freedom + 1]
-    return tuple(
-        AdditiveTerm(
-            column,
-            *usable.seen[column.label],
-            n_missing=usable.missing[column.label],
-            n_wild=usable.wild[column.label],
-            nonlinearity_before=gains[j, 0],
-            nonlinearity_after=gains[j, 1],
-            curve=KnotCurve(variable.grid, found.curves[j], variable.basis.mass),
-            importance=np.nan if variable is system.target else found.sds[j],
-            freedom=freedoms[j],
-            span=design.smoothings[j].span,
-            confused_with=() if variable is system.target else _stand_ins(labels, found, j),
-        )
-        for j, (column, variable) in enumerate(zip(design.columns, [*system.predictors, system.target]))
-    )
-
-
-def _nonlinearities(grids: Sequence[Grid], tables: Tables, curves: Sequence[Floats]) -> Floats:
-    """The cubic gain from each predictor to the target, before and after. The target gets their mean."""
-    last = len(grids) - 1
-    gains = np.full((len(grids), 2), np.nan)
-    numeric = [] if grids[last].levels else [j for j in range(last) if not grids[j].levels]
-    if numeric:
-        both = {j: np.array([grids[j].unit_knots, curves[j]]) for j in (*numeric, last)}
-        gains[numeric] = table_gains([tables.pair(j, last) for j in numeric], [both[j] for j in numeric], both[last])
-        gains[last] = gains[numeric].mean(axis=0)
-    return gains
-
-
-def _stand_ins(labels: Sequence[Hashable], found: Finished, predictor: int) -> tuple[Hashable, ...]:
-    if found.overlap[predictor] < UNTRUSTED_OVERLAP:
-        return ()
-    shares = found.partners[predictor]
-    return tuple(labels[k] for k in np.flatnonzero(shares >= shares.max() / 3).tolist())
 
 
 def _outcome(rows: Partitions[Located], target: KnotCurve, found: Finished) -> Outcome:

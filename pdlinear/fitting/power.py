@@ -15,7 +15,7 @@ from pdlinear.fitting.usable import full_range
 from pdlinear.frames.labels import as_labels
 from pdlinear.frames.partitions import InMemory, header_of
 from pdlinear.frames.table import Request, Table
-from pdlinear.numerics.curves import PowerCurve
+from pdlinear.numerics.power_curve import PowerCurve
 from pdlinear.numerics.threads import threads_for
 from pdlinear.records.record import PowerRecord, PowerTerm
 from pdlinear.solvers import pairwise, tetrad

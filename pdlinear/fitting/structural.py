@@ -12,9 +12,9 @@ from pdlinear.fitting.usable import blame_gaps
 from pdlinear.frames.checks import FEWEST_ROWS
 from pdlinear.frames.table import Rows
 from pdlinear.numerics.arrays import Floats, Mask
-from pdlinear.numerics.curves import PowerCurve
 from pdlinear.numerics.marginal import Marginal
 from pdlinear.numerics.moments import standardized
+from pdlinear.numerics.power_curve import PowerCurve
 from pdlinear.progress import progress_bar
 from pdlinear.solvers import pairwise, structural
 from pdlinear.solvers.bends import away_from_zero

@@ -10,11 +10,11 @@ from pdlinear.fitting.usable import Range, full_range, tame_ranges, tame_rows, w
 from pdlinear.frames.partitions import Partitions
 from pdlinear.frames.table import Rows, Table
 from pdlinear.numerics.arrays import Floats, Mask
-from pdlinear.numerics.curves import PowerCurve
 from pdlinear.numerics.grid import Grid, knot_count
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.marginal import Marginal, spread_ranks
 from pdlinear.numerics.moments import PairSums
+from pdlinear.numerics.power_curve import PowerCurve
 from pdlinear.numerics.tables import Tables, tabulate
 from pdlinear.solvers.pairs import Pairs
 from pdlinear.solvers.search import column_nonlinearity

@@ -74,7 +74,7 @@ def _is_identifier(census: Census) -> bool:
     if census.column.holds != "numbers" or not _IDENTIFIER_NAME.fullmatch(str(census.column.label)):
         return False
     values, weights = census.marginal.distinct()
-    return bool((values % 1 == 0).all() and np.median(weights) <= 1)
+    return bool((values % 1 == 0).all() and (np.median(weights) <= 1 or weights.max() < census.present / 500))
 
 
 def _level_order(level: Hashable) -> tuple[float, str]:

@@ -1,7 +1,7 @@
 """The one road from a user's frame to checked columns of floats."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from pdlinear.frames.checks import FEWEST_ROWS, MOST_COLUMNS, MOST_LEVELS, MOST_
 from pdlinear.frames.column import Column, Kind, Skipped
 from pdlinear.frames.kinds import settle, unusable_because
 from pdlinear.frames.labels import contents, positions
-from pdlinear.frames.partitions import Partitions, header_of, partitions_of
+from pdlinear.frames.partitions import InMemory, Partitions, header_of, partitions_of
 from pdlinear.frames.text import disguise, respellings
 from pdlinear.frames.weights import Weighted, check_weights_suit, weigh, weight_labels
 from pdlinear.numerics.arrays import Floats, Mask
@@ -95,7 +95,7 @@ class Table:
         cause: str = "",
         already_skipped: Sequence[Skipped] = (),
     ) -> "Table":
-        size, censuses = parts.sum(partial(_take_census, request=request))
+        size, censuses = parts.sum(partial(_take_census, request=request, whole=isinstance(parts, InMemory)))
         if (usable := max((each.present for each in censuses), default=size)) < FEWEST_ROWS - 1e-6:
             raise DataError(
                 f"At least {FEWEST_ROWS} usable rows are needed, but there are {usable:.3g}. {cause}".strip()
@@ -128,10 +128,12 @@ def series_of(frame: pd.DataFrame, labels: Sequence[Hashable]) -> list[pd.Series
     return [frame[label] for label in labels]
 
 
-def _take_census(part: Weighted, request: Request) -> tuple[float, tuple[Census, ...]]:
+def _take_census(part: Weighted, request: Request, whole: bool) -> tuple[float, tuple[Census, ...]]:
+    """One partition among many is sketched, so that its values never travel."""
     size = len(part.frame) if part.weights is None else float(part.weights.sum())
     pairs = zip(request.labels, series_of(part.frame, request.labels))
-    return size, tuple(Census.of(label, series, request.kinds.get(label), part.weights) for label, series in pairs)
+    censuses = (Census.of(label, series, request.kinds.get(label), part.weights) for label, series in pairs)
+    return size, tuple(each if whole else replace(each, marginal=each.marginal.sketch()) for each in censuses)
 
 
 def _reason_to_skip(census: Census, request: Request, header: pd.DataFrame, dtype: Any, cause: str) -> str | None:

@@ -11,7 +11,8 @@ from pdlinear.numerics.basis import Basis
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.lowess import SPANS, lowess_matrices
 from pdlinear.numerics.powers import power_menu
-from pdlinear.numerics.smoothers import FixedMenu, Menu, ShrinkageMenu, Smoother, TrendMenu
+from pdlinear.numerics.smoothers import FixedMenu, Menu, ShrinkageMenu, Smoother
+from pdlinear.numerics.trend_menu import TrendMenu
 
 _RARE_ROWS = 30
 _PRIOR_ROWS = np.array([1e3, 300, 100, 40, 20, 10, 5, 2.5, 1.2, 0.5, 0.1, 0])

@@ -4,7 +4,8 @@ import numpy as np
 
 from pdlinear.numerics.marginal import Marginal
 
-_MOST_WILD = 0.05  # of the values on one side of the median
+# How many values on one side of the median may be wild: the largest of these shares, each up to its count.
+_MOST_WILD = (1 / 6, 5), (0.1, 10), (0.05, 30), (0.02, np.inf)
 _SMALLEST_GAP = 1.5  # as a ratio of distances from the median
 
 
@@ -26,7 +27,7 @@ def _last_tame(marginal: Marginal, median: float, side: float, upper: bool) -> f
     extreme = float(marginal.values[-1 if upper else 0])
     if side < 8:
         return extreme
-    outer_rank = max(_MOST_WILD * side, min(5.0, side / 6))
+    outer_rank = max(min(share * side, count) for share, count in _MOST_WILD)
     inner_rank = min(5 * outer_rank, 0.6 * side)
     ranks = np.floor([outer_rank, inner_rank]) + 0.5
     anchor, inner = marginal.at(marginal.total - ranks if upper else ranks).tolist()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from pdlinear.frames.column import Column, Skipped
 from pdlinear.numerics.arrays import Floats
-from pdlinear.numerics.curves import KnotCurve, PowerCurve
+from pdlinear.numerics.curves import KnotCurve
+from pdlinear.numerics.power_curve import PowerCurve
 from pdlinear.solvers.classes import Classes
 from pdlinear.solvers.outcome import Outcome
 

@@ -13,7 +13,8 @@ import numpy as np
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.grid import rises
 from pdlinear.numerics.located import Located
-from pdlinear.numerics.smoothers import FixedMenu, TrendMenu
+from pdlinear.numerics.smoothers import FixedMenu
+from pdlinear.numerics.trend_menu import TrendMenu
 from pdlinear.solvers import ace
 from pdlinear.solvers.system import System, Variable
 from pdlinear.solvers.target import TargetCurve, TargetProblem

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdlinear.numerics.arrays import Floats, Mask
-from pdlinear.numerics.curves import PowerCurve
 from pdlinear.numerics.grid import Grid, normal_scores
 from pdlinear.numerics.moments import first_powers, standardized
+from pdlinear.numerics.power_curve import PowerCurve
 from pdlinear.numerics.powers import Powers, power_menu
 from pdlinear.solvers.tetrad import lambda_grid
 

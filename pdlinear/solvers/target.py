@@ -12,7 +12,8 @@ import numpy as np
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.basis import Basis
 from pdlinear.numerics.monotone import is_monotone, nearest_monotone
-from pdlinear.numerics.smoothers import Choice, Smoother, TrendMenu
+from pdlinear.numerics.smoothers import Choice, Smoother
+from pdlinear.numerics.trend_menu import TrendMenu
 from pdlinear.solvers.system import Variable
 
 SMALLEST_ERROR = 1e-8
