@@ -15,7 +15,9 @@ _SHAPES = {(1,): "increasing", (-1,): "decreasing", (-1, 1): "U-shaped", (1, -1)
 def is_flat(record: AdditiveRecord, term: AdditiveTerm) -> bool:
     """Whether a predictor's curve is too small to matter, or no larger than noise would make it."""
     noise = (1 - record.r2_adj) / record.n_obs
-    return bool(term.importance < 0.005 or term.importance**2 < (4 + 2 * term.freedom) * noise)
+    # Collinear predictors split one effect, which may stand out from noise only as a whole.
+    size = term.importance * (1 + len(term.confused_with))
+    return bool(size < 0.005 or size**2 < (4 + 2 * term.freedom) * noise)
 
 
 def shape(record: AdditiveRecord, term: AdditiveTerm) -> str:
