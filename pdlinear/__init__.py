@@ -13,10 +13,10 @@ from pdlinear.errors import (
     OptionError,
 )
 from pdlinear.fit import fit_ace, fit_avas, fit_yeojohnson
-from pdlinear.frames.column import Periodic
+from pdlinear.frames.periodic import Periodic
 from pdlinear.model import Model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Accessor",

@@ -25,18 +25,23 @@ def main() -> None:
     show(
         "df.linearize.yeojohnson_fit().linearize.report()",
         "A power transform for each column, chosen to straighten the scatterplots.",
-        report[["lambda", "nonlinearity_before", "nonlinearity_after", "skew_before", "skew_after"]],
+        report[["transform", "nonlinearity_before", "nonlinearity_after", "skew_before", "skew_after"]],
     )
 
     fit = df.linearize.ace("invest")
     show(
         "fit = df.linearize.ace('invest'); fit.linearize.report()",
-        f"The best curve for each variable. Adjusted R-squared: {fit.attrs['linearize']['r2_adj']:.2f}.",
-        fit.linearize.report().iloc[:, :6],
+        f"The best curve for each variable. Held-out R-squared: {fit.attrs['linearize']['r2_predict']:.2f}.",
+        fit.linearize.report()[["role", "shape", "importance", "unique", "df"]],
     )
     rows = df.head(3)
     predictions = rows[["invest"]].assign(predicted=fit.linearize.predict(rows))
     show("fit.linearize.predict(df.head(3))", "Predictions come in the target's own units.", predictions)
+    show(
+        "fit.linearize.effects(df).head(3)",
+        "What each predictor adds, in those units.",
+        fit.linearize.effects(df).head(3),
+    )
 
 
 if __name__ == "__main__":

@@ -1,47 +1,35 @@
 """`df.linearize`. It keeps no state, since pandas 2 caches an accessor on its frame."""
 
-from collections.abc import Callable, Hashable, Mapping
-from functools import wraps
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from pdlinear.analysis import dependence
-from pdlinear.analysis.new_rows import Reader
-from pdlinear.analysis.pairs import Diagnosis
-from pdlinear.analysis.transform import transform, transform_training_rows
-from pdlinear.errors import NoModelError
-from pdlinear.fit import Labels, fit_ace, fit_avas, fit_yeojohnson
-from pdlinear.fitting.additive import additive_request, fit_additive
-from pdlinear.fitting.options import AdditiveOptions
-from pdlinear.frames.checks import check_choice, checked_keywords
-from pdlinear.frames.column import Kind
+from pdlinear.additive.options import AdditiveOptions, Interactions, Smoother, Span
+from pdlinear.analysis.diagnosis import Diagnosis
+from pdlinear.analysis.folds import CV
+from pdlinear.analysis.new_rows import Extrapolate
+from pdlinear.analysis.prediction import additive
+from pdlinear.analysis.transform import transform_training_rows
+from pdlinear.dependence.fit import corr, independence_test
+from pdlinear.docstrings import documented_as, with_shared_parameters
+from pdlinear.errors import NoModelError, OptionError
+from pdlinear.fit import additive_model, power_model
+from pdlinear.frames.checks import RandomState, check_choice, checked_keywords
+from pdlinear.frames.labels import Labels
 from pdlinear.frames.output import KEY
-from pdlinear.model import Model, RandomState
-from pdlinear.plotting.fit import plot_fit
+from pdlinear.frames.partitions import AnyFrame
+from pdlinear.frames.periodic import Kinds
+from pdlinear.frames.weights import ByRow, Weighting
+from pdlinear.model import Model
+from pdlinear.plotting.choices import Choices, Units
 from pdlinear.plotting.plain import plot_plain
+from pdlinear.power.options import Method, PowerOptions
+from pdlinear.storage.marking import marks_of
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-
-def _additive(function: Callable[..., Model], method: str) -> Callable[..., pd.DataFrame]:
-    @checked_keywords
-    @wraps(function, assigned=["__doc__"])
-    def fit(self: "Accessor", target: Hashable, predictors: Labels = None, **given: Any) -> pd.DataFrame:
-        frame, options = self._frame, AdditiveOptions(method, **given)
-        record, _, rows, _ = fit_additive(frame, additive_request(frame, target, predictors, options), options)
-        return Model(record)._as_fit(transform_training_rows(record, frame, rows))
-
-    return fit
-
-
-def _of_the_model(method: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(method)
-    def call(self: "Accessor", *arguments: Any, **options: Any) -> Any:
-        return method(self.model, *arguments, **options)
-
-    return call
 
 
 @pd.api.extensions.register_dataframe_accessor(KEY)
@@ -51,41 +39,232 @@ class Accessor:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
 
-    ace = _additive(fit_ace, "ace")
-    avas = _additive(fit_avas, "avas")
+    @checked_keywords
+    @with_shared_parameters
+    def ace(
+        self,
+        target: Hashable,
+        predictors: Labels = None,
+        *,
+        kinds: Kinds = None,
+        weights: ByRow = None,
+        frequencies: ByRow = None,
+        groups: ByRow = None,
+        interactions: Interactions = None,
+        select: bool = False,
+        smoother: Smoother = "lowess",
+        span: Span = None,
+        degree: int | None = None,
+        max_iter: int = 50,
+    ) -> pd.DataFrame:
+        """Find the curve for each variable that makes a regression additive (Alternating Conditional Expectations).
 
-    @wraps(fit_yeojohnson, assigned=["__doc__"])
-    def yeojohnson_fit(self, *arguments: Any, **options: Any) -> pd.DataFrame:
-        model = fit_yeojohnson(self._frame, *arguments, **options)
-        return model._as_fit(transform(model._record, self._frame, Reader(quiet=True)))
+        Parameters
+        ----------
+        {additive}
+
+        Returns
+        -------
+        DataFrame
+            A fit: the frame with each variable replaced by its curve. `attrs["linearize"]` holds the model, and
+            `r2_predict`, the share of the target's variance that it should explain on new rows.
+
+        References
+        ----------
+        Breiman and Friedman (1985), Estimating optimal transformations for multiple regression and correlation.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"x": np.linspace(0, 6, 200)}).assign(y=lambda df: np.sin(df.x) + np.cos(99 * df.x) / 9)
+        >>> fit = df.linearize.ace("y")
+        >>> round(fit.attrs["linearize"]["r2_predict"], 2)
+        0.99
+        """
+        weighting = Weighting(weights, frequencies, groups)
+        options = AdditiveOptions("ace", kinds, weighting, interactions, select, smoother, span, degree, max_iter)
+        return self._additive_fit(target, predictors, options)
 
     @checked_keywords
-    def report(self, by: Literal["column", "pair"] = "column") -> pd.DataFrame:
-        """A row per column: what a fit did or, on a plain frame, which columns are curved against which.
+    @with_shared_parameters
+    def avas(
+        self,
+        target: Hashable,
+        predictors: Labels = None,
+        *,
+        kinds: Kinds = None,
+        weights: ByRow = None,
+        frequencies: ByRow = None,
+        groups: ByRow = None,
+        interactions: Interactions = None,
+        select: bool = False,
+        smoother: Smoother = "lowess",
+        span: Span = None,
+        degree: int | None = None,
+        max_iter: int = 50,
+    ) -> pd.DataFrame:
+        """Like ACE, but the target's curve rises and evens out the residuals' spread (AVAS).
 
-        With `by="pair"`, a row per pair of numeric columns: a test of the frame's present values.
+        Parameters
+        ----------
+        {additive}
+
+        Returns
+        -------
+        DataFrame
+            A fit: the frame with each variable replaced by its curve. `attrs["linearize"]` holds the model, and
+            `r2_predict`, the share of the target's variance that it should explain on new rows.
+
+        References
+        ----------
+        Tibshirani (1988), Estimating transformations for regression via additivity and variance stabilization.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"x": np.linspace(0, 6, 200)}).assign(y=lambda df: np.sin(df.x) + np.cos(99 * df.x) / 9)
+        >>> fit = df.linearize.avas("y")
+        >>> round(fit.attrs["linearize"]["r2_predict"], 2)
+        0.99
+        """
+        weighting = Weighting(weights, frequencies, groups)
+        options = AdditiveOptions("avas", kinds, weighting, interactions, select, smoother, span, degree, max_iter)
+        return self._additive_fit(target, predictors, options)
+
+    @checked_keywords
+    @with_shared_parameters
+    def yeojohnson_fit(
+        self,
+        columns: Labels = None,
+        *,
+        exclude: Labels = None,
+        method: Method = "pairwise",
+        standardize: bool = True,
+        weights: ByRow = None,
+        frequencies: ByRow = None,
+        threshold: float = 0.15,
+        lambda_range: tuple[float, float] | None = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        """Give each column the monotone power transform that makes its scatterplots straight.
+
+        Parameters
+        ----------
+        {power}
+
+        Returns
+        -------
+        DataFrame
+            A fit: the transformed frame, with the model in `attrs`.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"a": np.geomspace(1, 1000, 30)}).assign(b=lambda df: np.log(df.a))
+        >>> df.linearize.yeojohnson_fit(standardize=False).tail(1).round(2)
+               a     b
+        29  6.91  6.91
+        """
+        options = PowerOptions(method, standardize, Weighting(weights, frequencies), threshold, lambda_range, progress)
+        return power_model(self._frame, columns, exclude, options)._transformed(self._frame, marks_of(self._frame))
+
+    @checked_keywords
+    @with_shared_parameters
+    def report(
+        self, by: Literal["column", "pair"] = "column", *, weights: ByRow = None, frequencies: ByRow = None
+    ) -> pd.DataFrame:
+        """What a fit did or, on a plain frame, which columns are curved against which.
+
+        Parameters
+        ----------
+        by : {"column", "pair"}
+            With "pair", a test of the frame's present values for each pair of numeric columns.
+        {weights}
+
+        Returns
+        -------
+        DataFrame
+            A row for each column, or for each pair. A column that cannot be used says why in its `note`.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"x": np.linspace(-1, 1, 50)}).assign(y=lambda df: df.x**2)
+        >>> df.linearize.report()["verdict"].to_dict()
+        {'x': 'curved', 'y': 'curved'}
         """
         check_choice("by", by, ("column", "pair"))
+        weighting = Weighting(weights, frequencies)
         if by == "pair":
-            return Diagnosis.of(self._frame).by_pair()
-        return self.model.report() if self._is_fit else Diagnosis.of(self._frame, fewest_columns=1).by_column()
+            return Diagnosis.of(self._frame, weighting).by_pair()
+        if not self._is_fit:
+            return Diagnosis.of(self._frame, weighting, fewest_columns=0).by_column()
+        if weighting.given():
+            raise OptionError(
+                "A fit's report describes that fit, so it takes no weights. Give them to the fit instead."
+            )
+        return self.model.report()
 
     @checked_keywords
-    def plot(self, data: pd.DataFrame | None = None, *, bands: pd.DataFrame | None = None) -> "Figure":
-        """Draw a fit's curves, as `Model.plot` does, or a plain frame's most curved pairs."""
+    @with_shared_parameters
+    def plot(
+        self,
+        data: pd.DataFrame | None = None,
+        *,
+        bands: pd.DataFrame | None = None,
+        columns: Labels = None,
+        ax: "Axes | None" = None,
+        units: Units = "transformed",
+    ) -> "Figure":
+        """Draw a fit's curves, the most important first, or a plain frame's most curved pairs.
+
+        Parameters
+        ----------
+        {plot}
+
+        Returns
+        -------
+        matplotlib Figure
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"x": np.linspace(-1, 1, 50)}).assign(y=lambda df: df.x**2)
+        >>> df.linearize.plot().axes[0].get_title()
+        'curved: gain 1.000'
+        """
+        choices = Choices(bands, columns, ax, units)
         if not self._is_fit and data is None and bands is None:
-            return plot_plain(self._frame)
-        return plot_fit(self.model._record, self.model._raw(data), bands, self._frame)
+            return plot_plain(self._frame, choices)
+        return self.model._plot(data, choices, self._frame)
 
     @checked_keywords
-    def corr(self, columns: Labels = None, *, kinds: Mapping[Any, Kind] | None = None) -> pd.DataFrame:
+    @with_shared_parameters
+    def corr(
+        self, columns: Labels = None, *, kinds: Kinds = None, weights: ByRow = None, frequencies: ByRow = None
+    ) -> pd.DataFrame:
         """The maximal correlation of every pair, numeric or categorical, less what noise would give.
 
-        Each pair uses the rows that it has. `kinds` can declare numeric codes "categorical".
+        Parameters
+        ----------
+        columns : list of labels, optional
+            By default every usable column. Each pair uses the rows that it has.
+        kinds : mapping, optional
+            Can declare numeric codes "categorical".
+        {weights}
+
+        Returns
+        -------
+        DataFrame
+            From 0 for no relation to 1 for a perfect one, of any shape.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"x": np.linspace(-1, 1, 50)}).assign(y=lambda df: df.x**2)
+        >>> df.linearize.corr().round(1)
+             x    y
+        x  1.0  1.0
+        y  1.0  1.0
         """
-        return dependence.corr(self._frame, columns, kinds)
+        return corr(self._frame, columns, kinds, Weighting(weights, frequencies))
 
     @checked_keywords
+    @with_shared_parameters
     def independence_test(
         self,
         x: Hashable,
@@ -95,8 +274,27 @@ class Accessor:
         random_state: RandomState = None,
         progress: bool = True,
     ) -> pd.DataFrame:
-        """A permutation test of two columns' maximal correlation: one row with `statistic` and `pvalue`."""
-        return dependence.independence_test(self._frame, x, y, n_resamples, random_state, progress)
+        """A permutation test of two columns' maximal correlation.
+
+        Parameters
+        ----------
+        x, y : label
+        n_resamples : int
+        random_state : int, Generator or RandomState, optional
+        progress : bool
+
+        Returns
+        -------
+        DataFrame
+            One row, with `statistic` and `pvalue`.
+
+        Examples
+        --------
+        >>> df = pd.DataFrame({"x": np.linspace(-1, 1, 50)}).assign(y=lambda df: df.x**2)
+        >>> df.linearize.independence_test("x", "y", random_state=0)["pvalue"].item()
+        0.001
+        """
+        return independence_test(self._frame, x, y, n_resamples, random_state, progress)
 
     @property
     def model(self) -> Model:
@@ -109,14 +307,113 @@ class Accessor:
         stored = self._frame.attrs[KEY]["model"]
         return Model.from_json(stored if isinstance(stored, str) else "")
 
-    transform = _of_the_model(Model.transform)
-    inverse_transform = _of_the_model(Model.inverse_transform)
-    predict = _of_the_model(Model.predict)
-    predict_interval = _of_the_model(Model.predict_interval)
-    curves = _of_the_model(Model.curves)
-    suggest = _of_the_model(Model.suggest)
-    bootstrap = _of_the_model(Model.bootstrap)
-    cross_validate = _of_the_model(Model.cross_validate)
+    @checked_keywords
+    @documented_as(Model.transform)
+    def transform(self, data: AnyFrame, *, fill: bool = False, extrapolate: Extrapolate = "linear") -> pd.DataFrame:
+        return self.model.transform(data, fill=fill, extrapolate=extrapolate)
+
+    @checked_keywords
+    @documented_as(Model.inverse_transform)
+    def inverse_transform(self, data: AnyFrame) -> pd.DataFrame:
+        return self.model.inverse_transform(data)
+
+    @checked_keywords
+    @documented_as(Model.predict)
+    def predict(
+        self, data: AnyFrame, *, statistic: Literal["mean", "median"] = "mean", extrapolate: Extrapolate = "linear"
+    ) -> pd.Series:
+        return self.model.predict(data, statistic=statistic, extrapolate=extrapolate)
+
+    @checked_keywords
+    @documented_as(Model.predict_proba)
+    def predict_proba(self, data: AnyFrame, *, extrapolate: Extrapolate = "linear") -> pd.DataFrame:
+        return self.model.predict_proba(data, extrapolate=extrapolate)
+
+    @checked_keywords
+    @documented_as(Model.predict_interval)
+    def predict_interval(
+        self, data: AnyFrame, level: float = 0.9, *, extrapolate: Extrapolate = "linear"
+    ) -> pd.DataFrame:
+        return self.model.predict_interval(data, level, extrapolate=extrapolate)
+
+    @checked_keywords
+    @documented_as(Model.effects)
+    def effects(
+        self, data: pd.DataFrame, *, at: Mapping[Any, tuple[object, object]] | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        return self.model.effects(data, at=at, level=level)
+
+    @checked_keywords
+    @documented_as(Model.interactions)
+    def interactions(
+        self, data: AnyFrame, *, weights: ByRow = None, frequencies: ByRow = None, groups: ByRow = None
+    ) -> pd.DataFrame:
+        return self.model.interactions(data, weights=weights, frequencies=frequencies, groups=groups)
+
+    @checked_keywords
+    @documented_as(Model.curves)
+    def curves(self) -> pd.DataFrame:
+        return self.model.curves()
+
+    @checked_keywords
+    @documented_as(Model.suggest)
+    def suggest(self, data: pd.DataFrame) -> pd.DataFrame:
+        return self.model.suggest(data)
+
+    @checked_keywords
+    @documented_as(Model.bootstrap)
+    def bootstrap(
+        self,
+        data: pd.DataFrame,
+        n_resamples: int = 200,
+        *,
+        level: float = 0.95,
+        weights: ByRow = None,
+        frequencies: ByRow = None,
+        groups: ByRow = None,
+        random_state: RandomState = None,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        return self.model.bootstrap(
+            data,
+            n_resamples,
+            level=level,
+            weights=weights,
+            frequencies=frequencies,
+            groups=groups,
+            random_state=random_state,
+            progress=progress,
+        )
+
+    @checked_keywords
+    @documented_as(Model.cross_validate)
+    def cross_validate(
+        self,
+        data: pd.DataFrame,
+        cv: CV = 5,
+        *,
+        out_of_fold: bool = False,
+        weights: ByRow = None,
+        frequencies: ByRow = None,
+        groups: ByRow = None,
+        random_state: RandomState = 0,
+        progress: bool = True,
+    ) -> pd.DataFrame:
+        return self.model.cross_validate(
+            data,
+            cv,
+            out_of_fold=out_of_fold,
+            weights=weights,
+            frequencies=frequencies,
+            groups=groups,
+            random_state=random_state,
+            progress=progress,
+        )
+
+    def _additive_fit(self, target: Hashable, predictors: Labels, options: AdditiveOptions) -> pd.DataFrame:
+        model, problem = additive_model(self._frame, target, predictors, options)
+        transformed = transform_training_rows(additive(model._record, options.method), self._frame, problem)
+        return model._as_fit(transformed, marks_of(self._frame))
 
     @property
     def _is_fit(self) -> bool:

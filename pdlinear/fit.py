@@ -1,109 +1,152 @@
 """The functions that fit a `Model` to a pandas or Dask frame."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Hashable
 
-from pdlinear.fitting.additive import additive_request, fit_additive
-from pdlinear.fitting.options import AdditiveOptions, PowerOptions
-from pdlinear.fitting.power import fit_power, numeric_table, power_request
+from pdlinear.additive.fit import Problem, additive_request
+from pdlinear.additive.options import AdditiveOptions, Interactions, Smoother, Span
+from pdlinear.docstrings import with_shared_parameters
 from pdlinear.frames.checks import checked_keywords
-from pdlinear.frames.column import Kind
+from pdlinear.frames.labels import Labels
+from pdlinear.frames.partitions import AnyFrame
+from pdlinear.frames.periodic import Kinds
+from pdlinear.frames.weights import ByRow, Weighting
 from pdlinear.model import Model
-
-Labels = Hashable | Iterable[Hashable] | None
+from pdlinear.power.fit import fit_power, numeric_dataset, power_request
+from pdlinear.power.options import Method, PowerOptions
+from pdlinear.storage.marking import with_sources
 
 
 @checked_keywords
+@with_shared_parameters
 def fit_ace(
-    data: Any,
+    data: AnyFrame,
     target: Hashable,
     predictors: Labels = None,
     *,
-    kinds: Mapping[Any, Kind] | None = None,
-    weights: Any = None,
-    smoother: Literal["lowess", "poly"] = AdditiveOptions.smoother,
-    span: float | Mapping[Any, float] | None = None,
+    kinds: Kinds = None,
+    weights: ByRow = None,
+    frequencies: ByRow = None,
+    groups: ByRow = None,
+    interactions: Interactions = None,
+    select: bool = False,
+    smoother: Smoother = "lowess",
+    span: Span = None,
     degree: int | None = None,
-    max_iter: int = AdditiveOptions.max_iter,
+    max_iter: int = 50,
 ) -> Model:
     """Find the curve for each variable that makes a regression additive (Alternating Conditional Expectations).
 
     Parameters
     ----------
-    target : label
-    predictors : label or list of labels, optional
-        By default every other column. Constant, empty and identifier-like ones then pass through.
-    kinds : mapping, optional
-        By label, for the target too: "smooth", "monotone", "linear", "categorical" or `Periodic(period)`.
-        By default numbers and times are smooth, and the rest categorical.
-    weights : label or array, optional
-        Whole numbers count as repeated rows, and zero as an absent row. Other weights are relative.
-    smoother : {"lowess", "poly"}
-    span : float in (0, 1] or mapping by label, optional
-        The share of the rows in each lowess window. By default chosen from the data, column by column.
-    degree : int, optional
-        The degree of the polynomials. By default chosen from the data, column by column.
-    max_iter : int
-        The most rounds to make before stopping with a `ConvergenceWarning`.
+    {frame}
+    {additive}
 
     Returns
     -------
-    A `Model` or, through the accessor, the transformed frame with the model in its `attrs`.
+    Model
+
+    References
+    ----------
+    Breiman and Friedman (1985), Estimating optimal transformations for multiple regression and correlation.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"x": range(1, 21), "y": range(2, 42, 2)})
+    >>> pdlinear.fit_ace(df, "y")
+    <pdlinear.Model ace for 'y': r2_predict 1.000, 1 predictor, 20 rows>
     """
-    options = AdditiveOptions("ace", kinds, weights, smoother, span, degree, max_iter)
-    return Model(fit_additive(data, additive_request(data, target, predictors, options), options).record)
+    weighting = Weighting(weights, frequencies, groups)
+    options = AdditiveOptions("ace", kinds, weighting, interactions, select, smoother, span, degree, max_iter)
+    return additive_model(data, target, predictors, options)[0]
 
 
 @checked_keywords
+@with_shared_parameters
 def fit_avas(
-    data: Any,
+    data: AnyFrame,
     target: Hashable,
     predictors: Labels = None,
     *,
-    kinds: Mapping[Any, Kind] | None = None,
-    weights: Any = None,
-    smoother: Literal["lowess", "poly"] = AdditiveOptions.smoother,
-    span: float | Mapping[Any, float] | None = None,
+    kinds: Kinds = None,
+    weights: ByRow = None,
+    frequencies: ByRow = None,
+    groups: ByRow = None,
+    interactions: Interactions = None,
+    select: bool = False,
+    smoother: Smoother = "lowess",
+    span: Span = None,
     degree: int | None = None,
-    max_iter: int = AdditiveOptions.max_iter,
+    max_iter: int = 50,
 ) -> Model:
-    """Like ACE, but the target's curve is increasing and evens out the residual variance (Tibshirani's AVAS).
-
-    The target must be numeric. Parameters and result are those of `fit_ace`.
-    """
-    options = AdditiveOptions("avas", kinds, weights, smoother, span, degree, max_iter)
-    return Model(fit_additive(data, additive_request(data, target, predictors, options), options).record)
-
-
-@checked_keywords
-def fit_yeojohnson(
-    data: Any,
-    columns: Labels = None,
-    *,
-    method: Literal["pairwise", "structural", "tetrad"] = PowerOptions.method,
-    threshold: float = PowerOptions.threshold,
-    lambda_range: tuple[float, float] | None = None,
-    progress: bool = PowerOptions.progress,
-) -> Model:
-    """Give each column the monotone power transform that makes its scatterplots straight, and standardise it.
+    """Like ACE, but the target's curve rises and evens out the residuals' spread (AVAS). The target must be numeric.
 
     Parameters
     ----------
-    columns : list of labels, optional
-        By default every column of numbers or times. The others pass through.
-    method : {"pairwise", "structural", "tetrad"}
-        "pairwise" straightens the pairs and never harms the table. "structural" recovers a latent linear
-        system with its skew. "tetrad" reproduces Tetrad's Linearizer.
-    threshold : float in [0, 1]
-        The |Spearman| at which two columns are neighbours.
-    lambda_range : (low, high), optional
-        By default (-2, 3), or (-18, 20) for "structural".
-    progress : bool
-        Whether a long structural fit shows a progress bar.
+    {frame}
+    {additive}
 
     Returns
     -------
-    A `Model` or, through the accessor, the transformed frame with the model in its `attrs`.
+    Model
+
+    References
+    ----------
+    Tibshirani (1988), Estimating transformations for regression via additivity and variance stabilization.
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"x": range(1, 21), "y": range(2, 42, 2)})
+    >>> pdlinear.fit_avas(df, "y")
+    <pdlinear.Model avas for 'y': r2_predict 1.000, 1 predictor, 20 rows>
     """
-    options = PowerOptions(method, threshold, lambda_range, progress)
-    return Model(fit_power(numeric_table(data, power_request(data, columns)), options))
+    weighting = Weighting(weights, frequencies, groups)
+    options = AdditiveOptions("avas", kinds, weighting, interactions, select, smoother, span, degree, max_iter)
+    return additive_model(data, target, predictors, options)[0]
+
+
+@checked_keywords
+@with_shared_parameters
+def fit_yeojohnson(
+    data: AnyFrame,
+    columns: Labels = None,
+    *,
+    exclude: Labels = None,
+    method: Method = "pairwise",
+    standardize: bool = True,
+    weights: ByRow = None,
+    frequencies: ByRow = None,
+    threshold: float = 0.15,
+    lambda_range: tuple[float, float] | None = None,
+    progress: bool = True,
+) -> Model:
+    """Give each column the monotone power transform that makes its scatterplots straight.
+
+    Parameters
+    ----------
+    {frame}
+    {power}
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> df = pd.DataFrame({"a": np.geomspace(1, 1000, 30)}).assign(b=lambda df: np.log(df.a))
+    >>> pdlinear.fit_yeojohnson(df).report()["transform"].tolist()
+    ['log(x)', 'x']
+    """
+    options = PowerOptions(method, standardize, Weighting(weights, frequencies), threshold, lambda_range, progress)
+    return power_model(data, columns, exclude, options)
+
+
+def additive_model(
+    data: AnyFrame, target: Hashable, predictors: Labels, options: AdditiveOptions
+) -> tuple[Model, Problem]:
+    problem = Problem.of(data, additive_request(data, target, predictors, options), options)
+    return Model(with_sources(problem.fit(), data)), problem
+
+
+def power_model(data: AnyFrame, columns: Labels, exclude: Labels, options: PowerOptions) -> Model:
+    dataset = numeric_dataset(data, power_request(data, columns, exclude, options.weighting), options.weighting)
+    return Model(with_sources(fit_power(dataset, options), data))

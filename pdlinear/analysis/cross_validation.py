@@ -1,6 +1,5 @@
-"""How a model does on rows that it has not seen, beside plain linear regression."""
+"""How a model does on rows that it has not seen, beside plain linear and logistic regression."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,144 +7,163 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlinear.analysis.new_rows import Reader
-from pdlinear.analysis.prediction import predicted_values
+from pdlinear.additive.fit import Problem
+from pdlinear.additive.record import AdditiveRecord
+from pdlinear.analysis.baselines import Baselines
+from pdlinear.analysis.folds import Fold, Folding
+from pdlinear.analysis.new_rows import QUIET
+from pdlinear.analysis.prediction import chances_of, has_chances, predicted_values
 from pdlinear.analysis.refit import additive_recipe
-from pdlinear.errors import DataWarning
-from pdlinear.fitting.additive import fit_additive
-from pdlinear.frames.checks import check_count, generator
-from pdlinear.frames.column import Column
+from pdlinear.analysis.scores import chance_scores, number_scores, r2
+from pdlinear.analysis.summary import summary
+from pdlinear.errors import DataError, OptionError
+from pdlinear.frames import cells
 from pdlinear.frames.output import with_columns, with_summary
-from pdlinear.frames.weights import row_weights
-from pdlinear.numerics.arrays import Floats, Ints, Mask
+from pdlinear.frames.weights import Part, Weighting
+from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.progress import progress_bar
-from pdlinear.records.record import AdditiveRecord
-
-_QUIET = Reader(quiet=True)
 
 
 @dataclass(frozen=True)
-class Folding:
-    """With `one_way`, no two folds help to fit each other.
+class Tested:
+    """What a fold's model makes of its test rows.
 
-    Otherwise the folds' chance patterns echo in each other's curves, and a regression on the
-    out-of-fold columns finds noise significant even more often than one on in-sample columns.
+    `transformed` has a row for each term of the whole model, then for each of its pair terms.
     """
 
-    count: int
-    one_way: bool
-    random_state: Any
-    progress: bool
+    transformed: Floats
+    score: Floats
+    predicted: Floats
+    chances: Floats
 
-    def assign(self, rows: int) -> Ints:
-        check_count("cv", self.count, 3 if self.one_way else 2, max(rows, 3))
-        return generator(self.random_state).permutation(rows) % self.count
-
-    def training_rows(self, folds: Ints, fold: int) -> Mask:
-        ahead = (folds - fold) % self.count
-        return (ahead > 0) & (ahead < (self.count / 2 if self.one_way else self.count))
+    @classmethod
+    def of(cls, whole: AdditiveRecord, refit: AdditiveRecord, rows: pd.DataFrame, values: Sequence[Floats]) -> "Tested":
+        """`values` holds the rows as the whole model reads them."""
+        columns = QUIET.read(rows, refit.terms)
+        found: dict[Any, Floats] = {term.column.label: term.curve(each) for term, each in zip(refit.terms, columns)}
+        found |= {frozenset(refit.pair_labels(pair)): refit.pair_values(pair, columns) for pair in refit.pairs}
+        # A term that the fold's model lacks is flat there.
+        singles = [found.get(term.column.label, 0 * each) for term, each in zip(whole.terms, values)]
+        pairs = [
+            found.get(frozenset(whole.pair_labels(pair)), 0) + 0 * sum(values[j] for j in pair.positions)
+            for pair in whole.pairs
+        ]
+        sign = 1.0
+        if not refit.target.curve.invertible or refit.target.column.level_count > 2:
+            # A curve that does not increase has no sign of its own, so it takes the whole model's.
+            sign = np.copysign(1, np.nansum(whole.target.curve(values[-1]) * singles[-1]))
+        chances = np.zeros((len(rows), len(whole.target.curve.values) if has_chances(whole) else 0))
+        if has_chances(whole):
+            chances[:, _level_codes(whole, refit)] = chances_of(refit, columns[:-1])
+        predicted = chances.argmax(axis=1) if whole.target.column.has_levels else predicted_values(refit, columns[:-1])
+        return cls(sign * np.array([*singles, *pairs]), sign * refit.score(columns[:-1]), predicted, chances)
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """For each row: its values, and what the models fitted without its fold make of it."""
-
+class CrossValidation:
     record: AdditiveRecord
     values: list[Floats]
     weights: Floats
-    folds: Ints
-    transformed: Floats
-    predicted: Floats
+    folds: list[Fold]
+    tested: list[Tested]
 
     @classmethod
-    def of(cls, record: AdditiveRecord, data: pd.DataFrame, weights: Any, plan: Folding) -> "HeldOut":
-        values = _QUIET.read(data, record.terms)
-        request, options = additive_recipe(record, weights)
-        weights = np.ones(len(data)) if options.weights is None else row_weights(data, options.weights)
-        folds = plan.assign(len(data))
-        # A predictor that is constant in a fold's training rows has the flat curve there.
-        held = cls(record, values, weights, folds, 0 * np.array(values), np.empty(len(data)))
-        with progress_bar(plan.count, "cross-validation", plan.progress) as bar, warnings.catch_warnings():
-            warnings.simplefilter("ignore", DataWarning)
-            for fold in range(plan.count):
-                test, train = folds == fold, plan.training_rows(folds, fold)
-                trained = replace(options, weights=None if options.weights is None else weights[train])
-                held._fill(test, fit_additive(data[train], request, trained).record, data[test])
+    def of(
+        cls, record: AdditiveRecord, data: pd.DataFrame, given: Weighting, folding: Folding, progress: bool
+    ) -> "CrossValidation":
+        values = QUIET.read(data, record.terms)
+        request, options = additive_recipe(record, given, search_again=True)
+        weighting, target = options.weighting, record.target.column.label
+        part, weights = Part.of(data, weighting, [target]), np.zeros(len(data))
+        weights[part.in_use(np.arange(len(data)))] = 1 if part.weights is None else part.weights
+        folds = folding.folds(data, data[target], None if weighting.groups is None else weighting.cells(data, "groups"))
+        tested = []
+        with progress_bar(len(folds), "cross-validation", progress) as bar:
+            for number, (train, test) in enumerate(folds, 1):
+                try:
+                    problem = Problem.of(
+                        data.take(train), request, replace(options, weighting=weighting.take(data, train))
+                    )
+                except DataError as error:
+                    raise DataError(
+                        f"Fold {number} of {len(folds)} trains on {len(train):,} of the {len(data):,} rows, which is "
+                        f"too little. Use more folds in cv=, or more rows. On that fold: {error}"
+                    ) from error
+                refit = problem.record(*problem.plan.solve(problem.design))
+                tested.append(Tested.of(record, refit, data.take(test), [each[test] for each in values]))
                 bar.update()
-        return held
+        return cls(record, values, weights, folds, tested)
 
     def columns(self, data: pd.DataFrame) -> pd.DataFrame:
-        result = with_columns(data, [term.column.label for term in self.record.terms], self.transformed.T)
-        return with_summary(result, self._summary(len(data)))
+        """The table with each test row transformed by its fold's model, and NaN in rows that no fold tests."""
+        record, rows = self.record, self._test_rows
+        if len(np.unique(rows)) < len(rows):
+            raise OptionError("out_of_fold=True needs folds that test each row at most once, but these overlap.")
+        transformed = np.full((len(record.terms) + len(record.pairs), len(data)), np.nan)
+        transformed[:, rows] = np.hstack([each.transformed for each in self.tested])
+        result = with_columns(data, [term.column.label for term in record.terms], transformed[: len(record.terms)].T)
+        for pair, values in zip(record.pairs, transformed[len(record.terms) :]):
+            result[record.pair_name(pair)] = values
+        return with_summary(result, self._summary(len(rows)))
 
     def scores(self) -> pd.DataFrame:
-        usable = ~np.isnan(self.transformed).any(axis=0) & (self.weights > 0)
-        *predictors, truth = (values[usable] for values in self.values)
-        weights, columns = self.weights[usable], [term.column for term in self.record.terms]
-        linear = _linear_predictions(columns, predictors, truth, weights, self.folds[usable])
-        ours, theirs = (_errors(columns[-1], truth, guess, weights) for guess in (self.predicted[usable], linear))
-        theta, score = self.transformed[-1, usable], self.transformed[:-1, usable].sum(axis=0)
-        ours["r2_transformed"], theirs["r2_transformed"] = _r2(theta, theta - score, weights), theirs.get("r2", np.nan)
-        table = pd.DataFrame([ours, theirs], index=pd.Index([self.record.method, "linear"], name="model"))
-        return with_summary(table, self._summary(int(usable.sum())))
+        record, target = self.record, self.record.target.column
+        scored = self.weights[self._test_rows] > 0
+        if target.has_levels:
+            scored &= self.values[-1][self._test_rows] < target.level_count
+        truth, weights = self.values[-1][self._test_rows][scored], self.weights[self._test_rows][scored]
 
-    def _fill(self, test: Mask, refit: AdditiveRecord, rows: pd.DataFrame) -> None:
-        whole = {term.column.label: j for j, term in enumerate(self.record.terms)}
-        columns = _QUIET.read(rows, refit.terms)
-        for term, values in zip(refit.terms, columns):
-            self.transformed[whole[term.column.label], test] = term.curve(values)
-        if not refit.target.curve.invertible or refit.target.column.has_levels:
-            # A curve that does not increase has no sign of its own, so it takes the whole model's.
-            agreement = np.nansum(self.record.target.curve(self.values[-1][test]) * self.transformed[-1, test])
-            self.transformed[:, test] *= np.copysign(1, agreement)
-        predicted = predicted_values(refit, columns[:-1])
-        if levels := self.record.target.column.levels:
-            codes = [levels.index(level) if level in levels else len(levels) for level in refit.target.column.levels]
-            predicted = np.take(codes, np.nan_to_num(predicted).astype(np.intp))
-        self.predicted[test] = predicted
+        def joined(by_fold: Sequence[Floats]) -> Floats:
+            return np.concatenate(by_fold)[scored]
+
+        baselines = Baselines.of([term.column for term in record.terms], self.values, self.weights)
+        rows: dict[str, dict[str, float]] = {record.method: {}}
+        if not target.has_levels:
+            rows[record.method] = number_scores(
+                target, truth, joined([each.predicted for each in self.tested]), weights
+            )
+        if has_chances(record):
+            knots = record.target.curve.grid.knots
+            codes = np.searchsorted(knots, np.nan_to_num(self.values[-1])).clip(max=len(knots) - 1)
+            chances = {
+                record.method: joined([each.chances for each in self.tested]),
+                "logistic": joined([baselines.logistic(fold, codes, len(knots)) for fold in self.folds]),
+                "linear": joined([baselines.linear(fold, np.eye(len(knots))[codes]) for fold in self.folds]),
+            }
+            for name, each in chances.items():
+                as_numbers = {} if target.has_levels else number_scores(target, truth, each @ knots, weights)
+                rows[name] = as_numbers | chance_scores(codes[self._test_rows][scored], each, weights)
+        else:
+            linear = joined([baselines.linear(fold, self.values[-1][:, None])[:, 0] for fold in self.folds])
+            rows["linear"] = number_scores(target, truth, linear, weights)
+
+        theta = joined([each.transformed[len(record.terms) - 1] for each in self.tested])
+        on_own_scale = r2(theta, theta - joined([each.score for each in self.tested]), weights)
+        for name, row in rows.items():
+            row["r2_transformed"] = (
+                on_own_scale if name == record.method and not record.log_odds else row.get("r2", np.nan)
+            )
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+        return with_summary(table, self._summary(len(truth)))
+
+    @property
+    def _test_rows(self) -> Ints:
+        return np.concatenate([test for _, test in self.folds])
 
     def _summary(self, rows: int) -> dict[str, Any]:
-        return {
-            "method": "cross_validate",
-            "cv": int(self.folds.max()) + 1,
-            "n_obs": rows,
-            "r2_adj": self.record.r2_adj,
-        }
+        claims = {name: value for name, value in summary(self.record).items() if name in ("r2_predict", "r2_adj")}
+        return {"method": "cross_validate", "cv": len(self.folds), "n_obs": rows, **claims}
 
 
-def _linear_predictions(
-    columns: Sequence[Column], predictors: Sequence[Floats], target: Floats, weights: Floats, folds: Ints
-) -> Floats:
-    """Least squares, with dummies for levels. For a target with levels, the dummy that is fitted highest."""
-    from scipy import sparse
-
-    def terms(column: Column, values: Floats) -> Any:
-        if column.has_levels:
-            return sparse.csr_array((np.ones(len(values)), (np.arange(len(values)), values.astype(np.intp))))
-        return sparse.csr_array(((values - np.median(values)) / (np.ptp(values) or 1))[:, None])
-
-    design = sparse.hstack([sparse.csr_array(np.ones((len(target), 1))), *map(terms, columns, predictors)], "csr")
-    goals, guesses = terms(columns[-1], target), np.empty(len(target))
-    for fold in np.unique(folds):
-        weighted = design.T.multiply(weights * (folds != fold)).tocsr()
-        slopes = np.linalg.pinv((weighted @ design).toarray(), 1e-13, hermitian=True) @ (weighted @ goals).toarray()
-        fitted = design[folds == fold] @ slopes
-        guesses[folds == fold] = fitted.argmax(axis=1) if columns[-1].has_levels else fitted[:, 0]
-    return guesses if columns[-1].has_levels else guesses * np.ptp(target) + np.median(target)
-
-
-def _errors(target: Column, truth: Floats, guess: Floats, weights: Floats) -> dict[str, float]:
-    if target.has_levels:
-        return {"accuracy": float(np.average(truth == guess, weights=weights))}
-    misses, unit = truth - guess, np.ptp(truth)
-    if target.period is not None:
-        misses = (misses + target.period / 2) % target.period - target.period / 2
-    return {
-        "r2": _r2(truth / unit, misses / unit, weights),
-        "rmse": float(unit * np.sqrt(np.average((misses / unit) ** 2, weights=weights))),
-        "mae": float(np.average(np.abs(misses), weights=weights)),
-    }
-
-
-def _r2(truth: Floats, misses: Floats, weights: Floats) -> float:
-    return float(1 - weights @ misses**2 / (weights @ (truth - np.average(truth, weights=weights)) ** 2))
+def _level_codes(whole: AdditiveRecord, refit: AdditiveRecord) -> Ints:
+    """The whole model's code for each level of the refit's target."""
+    if not whole.target.column.has_levels:
+        codes = np.flatnonzero(np.isin(whole.target.curve.grid.knots, refit.target.curve.grid.knots))
+    else:
+        codes = cells.read(pd.Series(refit.target.column.levels, dtype=object), whole.target.column).astype(np.intp)
+    if len(codes) != len(refit.target.curve.values) or codes.max() >= len(whole.target.curve.values):
+        label = whole.target.column.label
+        raise DataError(
+            f"Column {label!r} has values that the fit never saw. Fit again on these rows, then cross-validate."
+        )
+    return codes

@@ -7,14 +7,14 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from pdlinear.analysis.curves import knots_of
-from pdlinear.errors import DataWarning, ExtrapolationWarning, warn
+from pdlinear.analysis.curves import inlier_range
+from pdlinear.errors import DataWarning, ExtrapolationWarning
 from pdlinear.frames import cells
 from pdlinear.frames.checks import check_choice, listing
-from pdlinear.frames.column import Column
-from pdlinear.frames.table import series_of
-from pdlinear.numerics.arrays import Floats
-from pdlinear.records.record import AnyTerm
+from pdlinear.frames.dataset import series_of
+from pdlinear.frames.partitions import warn_anywhere
+from pdlinear.numerics.arrays import Floats, Mask
+from pdlinear.storage.schema import AnyTerm
 
 Extrapolate = Literal["linear", "clip", "nan"]
 
@@ -33,34 +33,42 @@ class Reader:
         series = series_of(data, [term.column.label for term in terms])
         return [self._column(each, term) for each, term in zip(series, terms)]
 
+    def refused(self, columns: Sequence[Floats], terms: Sequence[AnyTerm]) -> Mask:
+        """The rows that are to get NaN, for a value outside the training range."""
+        outside = np.zeros(len(columns[0]), bool)
+        for values, term in zip(columns, terms):
+            if self.extrapolate == "nan" and has_ends(term):
+                low, high = inlier_range(term)
+                outside |= (values < low) | (values > high)
+        return outside
+
     def _column(self, series: pd.Series, term: AnyTerm) -> Floats:
         column = term.column
         values = cells.read(series, column)
-        if column.has_levels:
-            if not self.quiet and (unseen := values == len(column.levels)).any():
-                levels = listing(series[unseen].unique().tolist())
-                warn(
-                    f"Column {column.label!r} has levels that the fit never saw: {levels}. They get the value 0.",
-                    DataWarning,
-                )
-            return values
-        if column.period is not None:
-            return values
-        low, high = knots_of(term)[[0, -1]] if term.n_wild else (term.smallest, term.largest)
-        if self.extrapolate == "clip":
-            return values.clip(low, high)
-        if self.extrapolate == "nan":
-            return np.where((values >= low) & (values <= high), values, np.nan)
-        if not self.quiet:
-            _warn_if_far(values, column, low, high)
+        if column.has_levels and not self.quiet and (unseen := values == column.level_count).any():
+            levels = listing(series[unseen].unique().tolist())
+            message = f"Column {column.label!r} has levels that the fit never saw: {levels}. They get the value 0."
+            warn_anywhere(message, DataWarning)
+        if has_ends(term) and self.extrapolate == "clip":
+            return values.clip(*inlier_range(term))
+        if has_ends(term) and self.extrapolate == "linear" and not self.quiet:
+            _warn_if_far(values, term)
         return values
 
 
-def _warn_if_far(values: Floats, column: Column, low: float, high: float) -> None:
+QUIET = Reader(quiet=True)
+
+
+def has_ends(term: AnyTerm) -> bool:
+    return not term.column.has_levels and term.column.period is None
+
+
+def _warn_if_far(values: Floats, term: AnyTerm) -> None:
+    low, high = inlier_range(term)
     if far := np.count_nonzero((values < low - (high - low)) | (values > high + (high - low))):
-        first, last = cells.restore(np.array([low, high]), column).tolist()
-        warn(
-            f"Column {column.label!r} has {far:,} value(s) far outside its training range, {first} to {last}. The "
-            "curve's end trend is continued there; see extrapolate='clip' or 'nan'.",
+        first, last = cells.restore(np.array([low, high]), term.column).tolist()
+        warn_anywhere(
+            f"Column {term.column.label!r} has {far:,} value(s) far outside its training range, {first} to {last}, "
+            "where its curve is a guess. See extrapolate='clip' or 'nan'.",
             ExtrapolationWarning,
         )

@@ -3,51 +3,71 @@
 import numpy as np
 import pandas as pd
 
-from pdlinear.analysis.new_rows import Reader
+from pdlinear.additive.fit import Problem
+from pdlinear.additive.record import AdditiveRecord, AdditiveTerm
+from pdlinear.analysis.new_rows import QUIET, Reader
 from pdlinear.errors import DataError, ModelError
 from pdlinear.frames import cells
 from pdlinear.frames.checks import listing
-from pdlinear.frames.column import Column
+from pdlinear.frames.dataset import series_of
 from pdlinear.frames.labels import contents, positions
 from pdlinear.frames.output import with_columns
-from pdlinear.frames.partitions import Partitions
-from pdlinear.frames.table import series_of
-from pdlinear.numerics.located import Located
-from pdlinear.records.record import AdditiveRecord, AnyRecord, AnyTerm
+from pdlinear.record import Column
+from pdlinear.storage.marking import transformed_terms
+from pdlinear.storage.schema import AnyRecord
 
 
-def transform(record: AnyRecord, data: pd.DataFrame, reader: Reader) -> pd.DataFrame:
-    terms: list[AnyTerm] = list(record.terms)
-    where = positions(data)
-    if isinstance(record, AdditiveRecord) and record.target.column.label not in where:
+def transform(record: AnyRecord, data: pd.DataFrame, reader: Reader, fill: bool = False) -> pd.DataFrame:
+    terms, where = transformed_terms(record), positions(data)
+    target = record.target if isinstance(record, AdditiveRecord) else None
+    if target is not None and target.column.label not in where:
         terms.pop()
-    terms.sort(key=lambda term: where.get(term.column.label, -1))
+    if fill and target is None:
+        raise ModelError("fill=True needs a fitted value for gaps, which only ace() and avas() have. Use fillna().")
+    columns = reader.read(data, terms)
+    order = sorted(range(len(terms)), key=lambda j: where[terms[j].column.label])
     block = np.empty((len(terms), len(data)))
-    for row, term, values in zip(block, terms, reader.read(data, terms)):
+    for row, j in zip(block, order):
+        term, values = terms[j], columns[j]
         term.curve(values, out=row)
+        if fill and isinstance(term, AdditiveTerm) and term is not target:
+            row[np.isnan(values)] = term.curve.gap
+        if reader.extrapolate == "nan":
+            row[reader.refused([values], [term])] = np.nan
+    result = with_columns(data, [terms[j].column.label for j in order], block.T)
+
+    for pair in record.pairs if isinstance(record, AdditiveRecord) else ():
+        assert isinstance(record, AdditiveRecord)
+        first, second = own = [columns[j] for j in pair.positions]
+        blank = reader.refused(own, [terms[j] for j in pair.positions]) | (np.isnan(first + second) & (not fill))
+        if (name := record.pair_name(pair)) in where:
+            raise DataError(f"A pair term's column would be named {name!r}, which the table has. Rename that column.")
+        result[name] = np.where(blank, np.nan, record.pair_values(pair, columns))
+    return result
+
+
+def transform_training_rows(record: AdditiveRecord, data: pd.DataFrame, problem: Problem) -> pd.DataFrame:
+    """`transform`, which is quicker if the fit has already placed every cell among the knots."""
+    rows, dataset = problem.design.rows.whole, problem.dataset
+    if rows is None or len(rows) < len(data) or record.pairs or any(term.n_missing for term in record.terms):
+        return transform(record, data, QUIET)
+    where, located = positions(data), {column.label: j for j, column in enumerate(dataset.columns)}
+    terms = sorted(record.terms, key=lambda term: where[term.column.label])
+    block = np.empty((len(terms), len(data)))
+    for row, term in zip(block, terms):
+        j = located[term.column.label]
+        values = term.curve(problem.design.variables[j].grid.knots) if term.n_outliers else term.curve.values
+        rows.curve(j, values, out=row)
     return with_columns(data, [term.column.label for term in terms], block.T)
-
-
-def transform_training_rows(record: AdditiveRecord, data: pd.DataFrame, used: Partitions[Located]) -> pd.DataFrame:
-    """`transform`, which is quicker if the fit used every row and so has placed them all among the knots."""
-    rows = used.sum(lambda part: part)
-    if len(rows) < len(data):
-        return transform(record, data, Reader(quiet=True))
-    where = positions(data)
-    order = sorted(enumerate(record.terms), key=lambda pair: where[pair[1].column.label])
-    block = np.empty((len(order), len(data)))
-    for row, (j, term) in zip(block, order):
-        rows.curve(j, term.curve.values, out=row)
-    return with_columns(data, [term.column.label for _, term in order], block.T)
 
 
 def inverse_transform(record: AnyRecord, data: pd.DataFrame) -> pd.DataFrame:
     where = positions(data)
-    terms = [term for term in record.terms if term.column.label in where]
-    labels = [term.column.label for term in terms]
-    if not terms:
+    if not any(term.column.label in where for term in record.terms):
         fitted = listing(term.column.label for term in record.terms)
         raise DataError(f"The table has none of the model's columns, {fitted}. {contents(data)}")
+    terms = [term for term in transformed_terms(record) if term.column.label in where]
+    labels = [term.column.label for term in terms]
     if folded := [term.column.label for term in terms if not term.curve.invertible]:
         raise ModelError(
             f"There is no inverse for {listing(folded)}: the curve is not monotone, so it gives one value to several "
@@ -57,4 +77,4 @@ def inverse_transform(record: AnyRecord, data: pd.DataFrame) -> pd.DataFrame:
     for j, (term, series) in enumerate(zip(terms, series_of(data, labels))):
         values = cells.read(series, Column(term.column.label, "numbers", "smooth"))
         restored[j] = cells.restore(term.curve.inverse(values), term.column)
-    return with_columns(data, labels, pd.DataFrame(restored))
+    return with_columns(data, labels, pd.DataFrame(restored, index=range(len(data))))

@@ -1,7 +1,6 @@
 """Turning a column's cells into float64, and back."""
 
 from collections.abc import Hashable
-from datetime import UTC, timezone, tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from pdlinear.errors import DataError, InputTypeError
-from pdlinear.frames.column import Column
-from pdlinear.frames.text import ISO_DATE, numbers_as_text
-from pdlinear.numerics.arrays import Floats, Ints
+from pdlinear.frames.dates import are_iso_dates, as_dates, parse_dates
+from pdlinear.frames.text import numbers_as_text
+from pdlinear.numerics.arrays import Floats, Ints, Mask
+from pdlinear.record import Column
 
 _HOLDS_BY_DTYPE_KIND = {"i": "numbers", "u": "numbers", "f": "numbers", "b": "levels", "m": "durations"}
 _HOLDS_BY_INFERRED_TYPE = {
@@ -32,11 +32,11 @@ def holds(cells: pd.Series) -> str:
         return _HOLDS_BY_DTYPE_KIND[cells.dtype.kind]
     if cells.dtype.kind == "M":
         return "dates"
-    present = cells.dropna() if cells.dtype == object else cells
-    inferred = pd.api.types.infer_dtype(present)
+    values = cells.dropna() if cells.dtype == object else cells
+    inferred = pd.api.types.infer_dtype(values)
     if inferred in ("mixed", "mixed-integer", "unknown-array"):
-        return _holds_mixed(present)
-    if inferred == "string" and _are_iso_dates(cells):
+        return _holds_mixed(values)
+    if inferred == "string" and are_iso_dates(cells):
         return "dates"
     return _HOLDS_BY_INFERRED_TYPE.get(inferred, "levels")
 
@@ -49,14 +49,21 @@ def distinct_levels(cells: pd.Series) -> tuple[Ints, list[Hashable]]:
     ]
 
 
+def present(cells: pd.Series) -> Mask:
+    """Which cells hold a value. Blank text holds none."""
+    if cells.dtype.kind != "O" or holds(cells) == "lists or dicts":
+        return cells.notna().to_numpy(bool)
+    codes, levels = distinct_levels(cells)
+    return np.array([*(level is not None for level in levels), False])[codes]
+
+
 def read(cells: pd.Series, column: Column) -> Floats:
     """The cells as floats with NaN for gaps. A level that the column does not know gets the last code + 1."""
     if column.has_levels:
         if cells.dtype == object and not cells.map(pd.api.types.is_hashable).all():
             raise InputTypeError(f"Column {column.label!r} holds lists or dicts. Give it one level in each cell.")
         codes, levels = distinct_levels(cells)
-        known: dict[Hashable, float] = {None: np.nan, **{level: k for k, level in enumerate(column.levels)}}
-        return np.array([*(known.get(level, len(column.levels)) for level in levels), np.nan])[codes]
+        return np.array([*_codes_of(levels, column.levels), np.nan])[codes]
     if column.holds == "numbers":
         return _numbers(cells, column.label)
     return _seconds(cells, column)
@@ -77,43 +84,25 @@ def restore(values: Floats, column: Column) -> Any:
     return (dates.tz_localize("UTC").tz_convert(column.timezone) if zoned else dates).array
 
 
-def zone_name(cells: pd.Series) -> str | None:
-    zone: tzinfo | None = _as_dates(cells).dt.tz
-    if zone is None:
-        return None
-    offset = zone.utcoffset(None)
-    return getattr(zone, "key", None) or getattr(zone, "zone", None) or str(timezone(offset) if offset else UTC)
+def _codes_of(found: list[Hashable], levels: tuple[Hashable, ...]) -> list[float]:
+    """A level also matches its own spelling, since Dask and CSV files turn True into "True", and "4" into 4."""
+    codes: dict[Hashable, float] = {None: np.nan, **{level: code for code, level in enumerate(levels)}}
+    if all(level in codes for level in found):
+        return [codes[level] for level in found]
+    spelt = {spelling(level): code for code, level in enumerate(levels)}
+    return [codes[level] if level in codes else spelt.get(spelling(level), len(levels)) for level in found]
 
 
-def _holds_mixed(present: pd.Series) -> str:
-    types = set(map(type, present))
+def spelling(level: Hashable) -> str:
+    """A level as text, in which 4 and 4.0 are the same."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def _holds_mixed(values: pd.Series) -> str:
+    types = set(map(type, values))
     if any(kind.__hash__ is None for kind in types):
         return "lists or dicts"
     return "numbers" if all(issubclass(kind, Real | Decimal) for kind in types) else "levels"
-
-
-def _are_iso_dates(cells: pd.Series) -> bool:
-    first = next((text for text in cells if isinstance(text, str) and text.strip()), "")
-    if not ISO_DATE.fullmatch(first):
-        return False
-    try:
-        _as_dates(cells)
-    except ValueError:
-        return False
-    return True
-
-
-def _as_dates(cells: pd.Series) -> pd.Series:
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        return cells.dt.to_timestamp()
-    if cells.dtype.kind == "M":
-        return pd.Series(pd.DatetimeIndex(cells))
-    cells = cells.astype(object).map(lambda cell: cell.strip() if isinstance(cell, str) else cell)
-    first = next((cell for cell in cells.dropna() if cell != ""), None)
-    if isinstance(first, pd.Period):
-        return pd.Series(pd.PeriodIndex(cells).to_timestamp())
-    # Offsets differ across a change of clocks, and only UTC can hold them in one column.
-    return pd.to_datetime(cells, format="ISO8601", utc=pd.Timestamp(first).tz is not None)
 
 
 def _numbers(cells: pd.Series, label: Hashable) -> Floats:
@@ -139,11 +128,14 @@ def _numbers(cells: pd.Series, label: Hashable) -> Floats:
 def _seconds(cells: pd.Series, column: Column) -> Floats:
     if cells.isna().all():
         return np.full(len(cells), np.nan)
-    if (found := holds(cells)) != column.holds:
+    found = holds(cells)
+    if found == "levels" and column.date_format:
+        cells, found = parse_dates(cells, column.label, column.date_format), "dates"
+    if found != column.holds:
         raise _mismatch(column.label, column.holds, found)
     if found == "durations":
         return pd.TimedeltaIndex(cells).to_numpy() / np.timedelta64(1, "s")
-    dates = pd.DatetimeIndex(_as_dates(cells))
+    dates = pd.DatetimeIndex(as_dates(cells))
     if (dates.tz is None) != (column.timezone is None):
         raise DataError(
             f"Column {column.label!r} was fitted {'with' if column.timezone else 'without'} a time zone, so these "

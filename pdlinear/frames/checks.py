@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import wraps
 from numbers import Integral, Real
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,14 @@ from pdlinear.errors import InputTypeError, OptionError
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+
 FEWEST_ROWS = 10
+FEWEST_GROUPS = 3
 MOST_COLUMNS = 1_000
 MOST_LEVELS = 2_000
 MOST_LEVELS_IN_ALL = 10_000
+MOST_PAIR_TERMS = 100
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
@@ -41,6 +45,11 @@ def check_count(name: str, value: object, least: int, most: int) -> None:
         raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise OptionError(f"{name} must be True or False, not {value!r}.")
+
+
 def check_share(name: str, value: object, *, zero: bool = False, one: bool = False) -> None:
     """Check for a number between 0 and 1. The flags allow either end."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
@@ -58,18 +67,21 @@ def checked_keywords(function: Callable[Parameters, Result]) -> Callable[Paramet
         for name in options:
             if name not in allowed:
                 hint = did_you_mean(name, allowed)
-                raise InputTypeError(f"There is no option {name!r}.{hint} The options are {listing(allowed[1:], 12)}.")
+                raise InputTypeError(f"There is no option {name!r}.{hint} The options are {listing(allowed[1:], 16)}.")
         return function(*arguments, **options)
 
     return checked
 
 
-def generator(random_state: int | np.random.Generator | None) -> np.random.Generator:
+def generator(random_state: RandomState) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(random_state.randint(2**32, dtype=np.uint32))
     try:
         return np.random.default_rng(random_state)
     except (TypeError, ValueError):
         raise OptionError(
-            f"random_state must be None, a whole number from 0 up or a NumPy Generator, not {random_state!r}."
+            "random_state must be None, a whole number from 0 up, or a NumPy Generator or RandomState, "
+            f"not {random_state!r}."
         ) from None
 
 

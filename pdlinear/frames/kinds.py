@@ -12,8 +12,9 @@ import pandas as pd
 from pdlinear.errors import InputTypeError, OptionError
 from pdlinear.frames.census import USABLE, Census
 from pdlinear.frames.checks import did_you_mean, listing
-from pdlinear.frames.column import KINDS, Column, Kind, Periodic
 from pdlinear.frames.labels import find
+from pdlinear.frames.periodic import KINDS, MONOTONE_KINDS, Kind, Periodic
+from pdlinear.record import Column
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[_ .-])?(id|uid|key)|index|idx|row_?(names?|num(ber)?)|unnamed: \d+)|.*[a-z]I[dD]"
@@ -46,19 +47,19 @@ def unusable_because(census: Census) -> str | None:
     return "identifier-like" if _is_identifier(census) else None
 
 
-def settle(census: Census, kind: Kind | None, dtype: object) -> Column:
-    """The column with its kind, declared or inferred, and its levels in order."""
+def settle(census: Census, kind: Kind | None, dtype: object, most_levels: int) -> Column:
+    """The column with its kind, declared or inferred, and its levels in order. Past the limit, rare ones are pooled."""
     column = census.column
     if column.has_levels:
         ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-        if kind not in (None, "categorical") and not (kind == "monotone" and ordered):
+        if kind not in (None, "categorical") and not (kind in MONOTONE_KINDS and ordered):
             raise OptionError(
                 f"Column {column.label!r} holds categories, so it cannot be {kind!r}. Convert it to numbers, or "
                 "make it an ordered category and declare it 'monotone'."
             )
-        order = column.levels or sorted(census.counts, key=_level_order)
-        levels = tuple(level for level in order if level in census.counts)
-        return replace(column, kind=str(kind or "categorical"), levels=levels)
+        frequent = census.commonest(most_levels)
+        levels = tuple(level for level in column.levels or sorted(frequent, key=_level_order) if level in frequent)
+        return replace(column, kind=str(kind or "categorical"), levels=levels, pooled=len(levels) < census.level_count)
     if not isinstance(kind, Periodic):
         return replace(column, kind=kind or "smooth")
     if kind.is_duration == (column.holds == "numbers"):
@@ -69,12 +70,13 @@ def settle(census: Census, kind: Kind | None, dtype: object) -> Column:
 
 def _is_identifier(census: Census) -> bool:
     if census.column.has_levels:
-        return census.level_count > _DISTINCT_SHARE_OF_IDENTIFIERS * census.present
+        return census.level_count > _DISTINCT_SHARE_OF_IDENTIFIERS * census.rows
     # A run of whole numbers may as well be years or doses, so only the name can mark it as a row number.
     if census.column.holds != "numbers" or not _IDENTIFIER_NAME.fullmatch(str(census.column.label)):
         return False
     values, weights = census.marginal.distinct()
-    return bool((values % 1 == 0).all() and (np.median(weights) <= 1 or weights.max() < census.present / 500))
+    unrepeated = len(values) > _DISTINCT_SHARE_OF_IDENTIFIERS * census.rows
+    return bool((values % 1 == 0).all() and (unrepeated or weights.max() < census.present / 500))
 
 
 def _level_order(level: Hashable) -> tuple[float, str]:

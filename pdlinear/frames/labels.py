@@ -8,6 +8,8 @@ import pandas as pd
 from pdlinear.errors import DataError, InputTypeError, OptionError
 from pdlinear.frames.checks import did_you_mean, listing
 
+Labels = Hashable | Iterable[Hashable] | None
+
 
 def positions(frame: pd.DataFrame) -> dict[Hashable, int]:
     """Where each label is. A plain dict, so that part of a MultiIndex label matches nothing."""

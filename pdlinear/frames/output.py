@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pdlinear.frames.labels import positions
+from pdlinear.frames.mixed import column_of
 from pdlinear.numerics.arrays import Floats
 
 KEY = "linearize"
@@ -19,14 +20,23 @@ def with_columns(frame: pd.DataFrame, labels: Sequence[Hashable], new: pd.DataFr
     replaced = [where[label] for label in labels]
     result = pd.DataFrame(new, copy=False)
     if kept := sorted(set(where.values()).difference(replaced)):
-        others = frame.take(kept, axis=1).set_axis(result.index).set_axis(kept, axis=1)
+        others = pd.DataFrame(frame).take(kept, axis=1).set_axis(result.index).set_axis(kept, axis=1)
         others.attrs = {}
         result = pd.concat([result, others], axis=1)
     if (order := replaced + kept) != sorted(order):
         result = result.take(np.argsort(order), axis=1)
     result.index, result.columns = frame.index.view(), frame.columns.view()
     result.attrs = deepcopy({key: value for key, value in frame.attrs.items() if key != KEY})
-    return result
+    return _like(frame, result)
+
+
+def _like(frame: pd.DataFrame, result: pd.DataFrame) -> pd.DataFrame:
+    """The result in the frame's own class, with the metadata that a subclass declares."""
+    if type(frame) is pd.DataFrame:
+        return result
+    subclassed = frame._constructor(result).__finalize__(frame)
+    subclassed.attrs = result.attrs
+    return subclassed
 
 
 def with_summary(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
@@ -36,7 +46,10 @@ def with_summary(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFram
 
 def label_index(labels: Sequence[Hashable], name: str | None = "column") -> pd.Index:
     """An index in which a tuple is one label."""
-    return pd.Index(list(labels), name=name, tupleize_cols=False)
+    labels = list(labels)
+    if len(set(map(type, labels))) > 1:
+        return pd.Index(column_of(labels), name=name)
+    return pd.Index(labels, name=name, tupleize_cols=False)
 
 
 def plain_label(label: Hashable) -> str | int:

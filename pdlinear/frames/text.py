@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from itertools import islice
 from unicodedata import normalize
 
 import pandas as pd
 
 from pdlinear.frames.checks import listing
 
-ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?\s*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d\d|\d{{4}})|\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|\d{{4}}[- ]{_MONTH}"
@@ -17,23 +17,29 @@ _DATE = re.compile(
 )
 _DIGITS = r"[\s(+\-−–$€£¥'=\"]*(\d[\d\s,.'’]*|[.,]\d+)([eE][+\-−]?\d+)?"
 _NUMBER = re.compile(rf"{_DIGITS}[\s%$€£)\"]*")
-# A handful of values such as "10 mg" or "<5" are levels. Many of them are measurements.
 _QUANTITY = re.compile(rf"([A-Z]{{3}} |[<>~])?{_DIGITS}\s*[^\d]{{0,6}}")
+# A handful of repeated values, such as "4", "10 mg" or "<5", are levels. Many of them are measurements.
 _MANY_VALUES = 20
 
 
-def disguise(label: Hashable, counts: Mapping[Hashable, float]) -> str | None:
-    """The problem and its cure, if a column of text mostly holds dates or numbers."""
-    texts = {str(level): count for level, count in counts.items()}
-    if _mostly(_DATE, texts):
+def looks_like_dates(counts: Mapping[Hashable, float]) -> bool:
+    return _mostly(_DATE, counts)
+
+
+def disguise(label: Hashable, counts: Mapping[Hashable, float], rows: float) -> str | None:
+    """The problem and its cure, if a column of text is a measurement, or dates that could not be read."""
+    texts = [str(level) for level in counts]
+    if looks_like_dates(counts):
         odd = [text for text in texts if not _DATE.fullmatch(text)]
+        cause = f"with the stray text {listing(odd, 3)}" if odd else f"such as {listing(texts, 3)}, with no one reading"
         return (
-            f"Column {label!r} holds dates as text, such as {listing(odd or texts, 3)}. Parse it with "
+            f"Column {label!r} holds dates as text, {cause}. Parse it with "
             f"pd.to_datetime(df[{label!r}], format=..., errors='coerce')"
         )
-    if not _mostly(_QUANTITY if len(texts) > _MANY_VALUES else _NUMBER, texts):
-        return None
-    return numbers_as_text(label, list(texts))
+    many = len(texts) > _MANY_VALUES
+    if (many or len(texts) > rows / 2) and _mostly(_QUANTITY if many else _NUMBER, counts):
+        return numbers_as_text(label, texts)
+    return None
 
 
 def respellings(label: Hashable, counts: Mapping[Hashable, float]) -> str | None:
@@ -45,8 +51,8 @@ def respellings(label: Hashable, counts: Mapping[Hashable, float]) -> str | None
     if not (clash := next((each for each in spellings.values() if len(each) > 1), None)):
         return None
     return (
-        f"Column {label!r} has levels that differ only in how they are typed: {listing(sorted(clash))}. Merge them "
-        f"with df[{label!r}].str.normalize('NFKC').str.lower().str.rstrip('.')"
+        f"Column {label!r} has levels that differ only in how they are typed: {listing(sorted(clash))}. They are kept "
+        f"apart. If they are the same, merge them with df[{label!r}].str.normalize('NFKC').str.lower().str.rstrip('.')"
     )
 
 
@@ -65,6 +71,8 @@ def numbers_as_text(label: Hashable, texts: list[str]) -> str:
     )
 
 
-def _mostly(pattern: re.Pattern[str], texts: Mapping[str, float]) -> bool:
-    matched = [count for text, count in texts.items() if len(text) < 80 and pattern.fullmatch(text)]
-    return sum(matched) > sum(texts.values()) / 2 or len(matched) > max(len(texts) / 2, 4)
+def _mostly(pattern: re.Pattern[str], counts: Mapping[Hashable, float]) -> bool:
+    """Whether most rows match, or most distinct values do. A long list is judged by its start."""
+    judged = {str(level): count for level, count in islice(counts.items(), 200)}
+    matched = [count for text, count in judged.items() if len(text) < 80 and pattern.fullmatch(text)]
+    return sum(matched) > sum(judged.values()) / 2 or len(matched) > max(len(judged) / 2, 4)

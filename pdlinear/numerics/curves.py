@@ -1,15 +1,12 @@
 """Curves given by their values at knots."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from pdlinear.numerics.arrays import Floats, chunks
 from pdlinear.numerics.grid import Grid, along
-
-_END_RANGE, _END_MASS = 0.15, 0.03
 
 
 @dataclass(frozen=True)
@@ -28,19 +25,31 @@ class Line:
 
 @dataclass(frozen=True)
 class KnotCurve:
-    """An ACE or AVAS curve. `mass` is each knot's share of the training rows."""
+    """An ACE or AVAS curve. `mass` is each knot's share of the training rows, and `gap` the value of a gap.
+
+    The `outer` knots and values lie past the ends, and say how the curve goes on there.
+    """
 
     grid: Grid
     values: Floats
     mass: Floats
+    gap: float = 0.0
+    outer_knots: Floats = field(default_factory=lambda: np.empty(0))
+    outer_values: Floats = field(default_factory=lambda: np.empty(0))
 
     def __call__(self, points: Floats, out: Floats | None = None) -> Floats:
-        return self._extended(points, out)
+        """The curve at these points, with NaN for a gap."""
+        return self.extended(points, out)
+
+    def filled(self, points: Floats) -> Floats:
+        """The curve at these points, with its own value for a gap."""
+        values = self(points)
+        return np.where(points == points, values, self.gap) if np.isnan(points.sum()) else values
 
     @property
     def invertible(self) -> bool:
         if self.grid.levels:
-            return bool(np.diff(np.sort(self.values)).min() > 1e-12)
+            return bool(np.diff(np.sort(self.values)).min(initial=np.inf) > 1e-12)
         steps = np.diff(self.values)
         return bool((steps > 0).all() or (steps < 0).all())
 
@@ -49,32 +58,28 @@ class KnotCurve:
             order = np.argsort(self.values)
             halfway = (self.values[order][1:] + self.values[order][:-1]) / 2
             return order[np.searchsorted(halfway, values)] + values * 0
-        line = self._extended
-        rising = slice(None, None, 1 if line.values[-1] > line.values[0] else -1)
-        return Line(Grid(line.values[rising]), line.grid.knots[rising])(values)
+        sign, line = np.sign(self.values[-1] - self.values[0]), self.extended
+        # Past the ends, the curve has an inverse only as far as it keeps rising.
+        stalls, first = np.flatnonzero(np.diff(sign * line.values) <= 0), self._first_inner_knot
+        kept = slice(
+            stalls[stalls < first].max(initial=-1) + 1, stalls[stalls >= first].min(initial=len(line.grid)) + 1
+        )
+        return Line(Grid(sign * line.values[kept]), line.grid.knots[kept])(sign * values)
 
     @cached_property
-    def _extended(self) -> Line:
-        """One more knot at each end: the neutral value of an unseen level, or the end trend."""
-        grid, values = self.grid, self.values
-        if grid.levels:
-            return Line(Grid.of_levels(len(grid) + 1), np.append(values, 0.0))
-        if grid.period is not None:
-            return Line(grid, values)
-        # The last segment alone rests on a row or two, so the trend is taken over a longer stretch.
-        unit, below = grid.unit_knots, np.cumsum(self.mass) - self.mass / 2
-        low, high = np.interp([_END_MASS, 1 - _END_MASS], below, unit).tolist()
-        low, high = max(low, _END_RANGE), min(high, 1 - _END_RANGE)
-        at_low, at_high = np.interp([low, high], unit, values)
-        slopes = (at_low - values[0]) / low, (values[-1] - at_high) / (1 - high)
-        reach = (grid.knots[-1] - grid.knots[0]) / 2
-        knots = np.concatenate([[grid.knots[0] - reach], grid.knots, [grid.knots[-1] + reach]])
-        return Line(Grid(knots), np.concatenate([[values[0] - slopes[0] / 2], values, [values[-1] + slopes[1] / 2]]))
+    def extended(self) -> Line:
+        """With the outer knots, or with the neutral value of an unseen level."""
+        if self.grid.levels:
+            return Line(Grid.of_levels(len(self.grid) + 1), np.append(self.values, 0.0))
+        if not len(self.outer_knots):
+            return Line(self.grid, self.values)
+        first = self._first_inner_knot
+        knots, values = (
+            np.concatenate([outer[:first], inner, outer[first:]])
+            for outer, inner in ((self.outer_knots, self.grid.knots), (self.outer_values, self.values))
+        )
+        return Line(Grid(knots), values)
 
-
-def summed(curves: Sequence[Callable[[Floats], Floats]], columns: Sequence[Floats]) -> Floats:
-    """The sum over the curves of each one's value at its column."""
-    total = np.zeros(len(columns[0]))
-    for curve, values in zip(curves, columns):
-        total += curve(values)
-    return total
+    @property
+    def _first_inner_knot(self) -> int:
+        return int(np.searchsorted(self.outer_knots, self.grid.knots[0]))

@@ -2,50 +2,41 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
 from pdlinear.numerics.arrays import Floats, Ints
-from pdlinear.numerics.marginal import Marginal, spread_ranks
 
-MOST_KNOTS = 48
-_KNOTS_IN_ALL = 2_400
-_LARGE_TIE_SHARE, _LARGE_TIE_ROWS = 0.25, 10
+# An outlier stands this share of the inliers' range beyond its neighbour, wherever it really is.
+_OUTLIER_STEP = 0.05
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Knots at a column's quantiles, or one for each level.
+    """Knots at values of a column, or one for each level.
 
-    With a `period`, the last knot is the first one a period later. `ties` marks the knots that
-    hold a large group of equal values.
+    With a `period`, the last knot is the first one a period later. `ties` marks the knots that hold a large
+    group of equal values, and `outliers` counts the knots at each end that hold outliers. `is_complete` says that
+    every value of the column is a knot.
     """
 
     knots: Floats
     levels: bool = False
     period: float | None = None
     ties: tuple[int, ...] = ()
+    outliers: tuple[int, int] = (0, 0)
+    is_complete: bool = False
 
     @classmethod
     def of_levels(cls, count: int) -> "Grid":
         return cls(np.arange(float(count)), levels=True)
 
-    @classmethod
-    def at_quantiles(cls, marginal: Marginal, count: int, period: float | None = None, end_rows: float = 0.5) -> "Grid":
-        """The knots crowd into each tail until about `end_rows` are left."""
-        # A circle has no tails.
-        ranks = spread_ranks(marginal.total, count, 0.4 if period is None else 0.0, end_rows)
-        knots = np.unique(marginal.at(ranks))
-        ties: tuple[int, ...] = ()
-        if (marginal.up_to(knots) - marginal.below(knots)).max() > marginal.total / count:
-            knots, ties = _knots_around_ties(marginal, count, end_rows)
-        if period is not None:
-            knots = np.append(knots, knots[0] + period)
-        return cls(knots, period=period, ties=ties)
-
     def __len__(self) -> int:
         return len(self.knots)
+
+    @property
+    def inliers(self) -> slice:
+        return slice(self.outliers[0], len(self) - self.outliers[1])
 
     @cached_property
     def widths(self) -> Floats:
@@ -53,8 +44,17 @@ class Grid:
 
     @cached_property
     def unit_knots(self) -> Floats:
-        """The knots on a scale from 0 to 1, where no arithmetic on them overflows."""
-        return (self.knots - self.knots[0]) / (self.knots[-1] - self.knots[0])
+        """The knots on a scale from 0 to 1 over the inliers, where no arithmetic on them overflows."""
+        inner = self.knots[self.inliers]
+        return (self.knots - inner[0]) / (inner[-1] - inner[0] or 1)
+
+    @cached_property
+    def winsorized_knots(self) -> Floats:
+        """`unit_knots`, with the outliers drawn in to just past the ends."""
+        if not any(self.outliers):
+            return self.unit_knots
+        below, above = (_OUTLIER_STEP * np.arange(1, count + 1) for count in self.outliers)
+        return np.concatenate([-below[::-1], self.unit_knots[self.inliers], 1 + above])
 
     def wrap(self, values: Floats) -> Floats:
         if self.period is None:
@@ -75,9 +75,9 @@ class Grid:
 
 def rises(values: Floats) -> Floats:
     """The step from each knot to the next. The last step is repeated, so that lines carry on."""
-    steps = np.empty(len(values))
+    steps = np.zeros(values.shape)
     np.subtract(values[1:], values[:-1], out=steps[:-1])
-    steps[-1] = steps[-2]
+    steps[-1] = steps[len(values) - 2]
     return steps
 
 
@@ -100,27 +100,12 @@ def phases(values: Floats, period: float) -> Floats:
     return np.round(values % period / period * steps) % steps * period / steps
 
 
-def knot_count(rows: float, columns: int) -> int:
-    """More knots for longer tables, and fewer for tables so wide that their pairs would fill memory."""
-    return int(max(10, min(5.5 * rows**0.2, MOST_KNOTS, _KNOTS_IN_ALL / columns)))
+def midranks(mass: Floats) -> Floats:
+    """The share of the rows below the middle of each knot's share."""
+    return (np.cumsum(mass, axis=-1) - mass / 2) / mass.sum(axis=-1, keepdims=True)
 
 
 def normal_scores(mass: Floats, least_tail: float = 1e-12) -> Floats:
-    """The normal quantile at the middle of each knot's share of the rows."""
-    middles = ((np.cumsum(mass, axis=-1) - mass / 2) / mass.sum(axis=-1, keepdims=True)).clip(
-        least_tail, 1 - least_tail
-    )
-    return np.fromiter(map(NormalDist().inv_cdf, middles.ravel().tolist()), float).reshape(mass.shape)
+    from scipy.special import ndtri
 
-
-def _knots_around_ties(marginal: Marginal, count: int, end_rows: float) -> tuple[Floats, tuple[int, ...]]:
-    values, weights = marginal.distinct()
-    large = np.flatnonzero(weights >= max(_LARGE_TIE_SHARE * marginal.total, _LARGE_TIE_ROWS))
-    knots = values
-    if len(values) > count:
-        # A tie needs one knot however many rows it holds, and its neighbours let the curve jump.
-        capped = np.minimum(weights, np.sort(weights)[: -count // 4].sum() / count)
-        rest = Marginal(values, np.cumsum(capped))
-        beside = values.take([large - 1, large, large + 1], mode="clip")
-        knots = np.union1d(rest.at(spread_ranks(rest.total, count, 0.4, end_rows)), beside)
-    return knots, tuple(np.searchsorted(knots, values[large]).tolist())
+    return ndtri(midranks(mass).clip(least_tail, 1 - least_tail))

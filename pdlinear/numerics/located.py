@@ -2,60 +2,106 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from pdlinear.numerics.arrays import CHUNK, Floats, Ints, chunks
-from pdlinear.numerics.grid import Grid, along
+from pdlinear.numerics.arrays import CHUNK, Floats, Ints, Mask, chunks
+from pdlinear.numerics.grid import Grid, along, rises
+from pdlinear.numerics.rows import Rows
 
 
 @dataclass(frozen=True)
 class Located:
     """Each cell as the knot at or below it, and its fraction of the way to the next.
 
-    A gap sits one past the last knot. Arrays hold a column in each row.
+    A column has a *slot* for each knot, and a last one for gaps; `sizes` counts them. `segments` and `fractions`
+    hold an array for each column. The other fields are those of `Rows`.
     """
 
     sizes: tuple[int, ...]
-    segments: Ints
-    fractions: Floats
+    segments: Sequence[Ints]
+    fractions: Sequence[Floats]
     weights: Floats | None = None
+    frequencies: Floats | None = None
+    groups: Ints | None = None
 
     @classmethod
-    def of(cls, grids: Sequence[Grid], columns: Sequence[Floats], weights: Floats | None = None) -> "Located":
-        sizes, shape = tuple(map(len, grids)), (len(grids), len(columns[0]))
-        segments, fractions = np.empty(shape, np.min_scalar_type(max(sizes))), np.empty(shape)
-        for j, (grid, values) in enumerate(zip(grids, columns)):
-            for rows in chunks(len(values)):
-                segment, fraction = grid.locate(values[rows])
-                if np.isnan(fraction.sum()):
-                    segment[np.isnan(fraction)] = len(grid)
-                    fraction = np.nan_to_num(fraction)
-                segments[j, rows], fractions[j, rows] = segment, fraction
-        return cls(sizes, segments, fractions, weights)
+    def of(cls, grids: Sequence[Grid], rows: Rows) -> "Located":
+        segments, fractions = zip(*map(locate, grids, rows.columns))
+        sizes = tuple(len(grid) + 1 for grid in grids)
+        return cls(sizes, segments, fractions, rows.weights, rows.frequencies, rows.groups)
 
     def __len__(self) -> int:
-        return self.segments.shape[1]
+        return len(self.segments[0])
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def unit_weights(self) -> Floats:
+        """The weight of a single one of the repeated rows that each row stands for."""
+        return self.row_weights if self.frequencies is None else self.row_weights / self.frequencies
+
+    def keep(self, rows: slice | Mask | Ints) -> "Located":
+        extras = (None if each is None else each[rows] for each in (self.weights, self.frequencies, self.groups))
+        cells = ([values[rows] for values in each] for each in (self.segments, self.fractions))
+        return Located(self.sizes, *cells, *extras)  # type: ignore[arg-type]
 
     def pieces(self, size: int = CHUNK) -> Iterator["Located"]:
-        """Runs of rows, with segments of the type that NumPy indexes fastest."""
-        for rows in chunks(len(self), size):
-            weights = None if self.weights is None else self.weights[rows]
-            yield Located(self.sizes, self.segments[:, rows].astype(np.intp), self.fractions[:, rows], weights)
+        return iter([self]) if len(self) <= size else map(self.keep, chunks(len(self), size))
+
+    def columns(self, chosen: Sequence[int]) -> "Located":
+        sizes, segments, fractions = ([each[j] for j in chosen] for each in (self.sizes, self.segments, self.fractions))
+        return replace(self, sizes=tuple(sizes), segments=segments, fractions=fractions)  # type: ignore[arg-type]
+
+    def with_column(self, column: int, size: int, segments: Ints, fractions: Floats) -> "Located":
+        """The rows with this column in place of the one at that position, or added at the end."""
+        before, after = slice(column), slice(column + 1, None)
+        return replace(
+            self,
+            sizes=(*self.sizes[before], size, *self.sizes[after]),
+            segments=[*self.segments[before], segments, *self.segments[after]],
+            fractions=[*self.fractions[before], fractions, *self.fractions[after]],
+        )
 
     def reweighted(self, factors: Floats) -> "Located":
-        return replace(self, weights=factors if self.weights is None else factors * self.weights)
+        return replace(self, weights=factors * self.row_weights)
 
     def curve(self, column: int, values: Floats, out: Floats | None = None) -> Floats:
-        """The curve with these values at the column's knots, at every row."""
+        """The curve with these values at the column's slots, at every row."""
         result = np.empty(len(self)) if out is None else out
         for rows in chunks(len(self)):
-            along(values, self.segments[column, rows], self.fractions[column, rows], out=result[rows])
+            along(values, self.segments[column][rows], self.fractions[column][rows], out=result[rows])
         return result
 
-    def scores(self, curves: Sequence[Floats]) -> Floats:
-        """The sum of a curve for each of the first columns."""
-        total = self.curve(0, curves[0])
-        for column in range(1, len(curves)):
-            total += self.curve(column, curves[column])
-        return total
+    def curves(self, column: int, values: Floats) -> Floats:
+        """Several curves at once: from shape (slots, curves) to (rows, curves)."""
+        segments = self.segments[column].astype(np.intp, copy=False)
+        result = rises(values).take(segments, axis=0)
+        result *= self.fractions[column][:, None]
+        result += values.take(segments, axis=0)
+        return result
+
+    def shares(self) -> Any:
+        """The sparse matrix of the share that each row gives to each slot of each column."""
+        from scipy import sparse
+
+        starts = np.cumsum([0, *self.sizes])
+        lower, upper = np.array(self.segments, np.int32).T + starts[:-1], np.array(self.fractions).T
+        slots = np.stack([lower, np.minimum(lower + 1, starts[1:] - 1)], axis=2).ravel()
+        shares = np.stack([1 - upper, upper], axis=2).ravel()
+        first_of_row = np.arange(len(self) + 1) * 2 * len(self.sizes)
+        return sparse.csr_array((shares, slots, first_of_row), shape=(len(self), starts[-1]))
+
+
+def locate(grid: Grid, values: Floats) -> tuple[Ints, Floats]:
+    segments, fractions = np.empty(len(values), np.min_scalar_type(len(grid))), np.empty(len(values))
+    for rows in chunks(len(values)):
+        segment, fraction = grid.locate(values[rows])
+        if np.isnan(fraction.sum()):
+            segment[np.isnan(fraction)] = len(grid)
+            fraction = np.nan_to_num(fraction)
+        segments[rows], fractions[rows] = segment, fraction
+    return segments, fractions

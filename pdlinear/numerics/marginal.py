@@ -29,11 +29,21 @@ class Marginal:
 
     @property
     def total(self) -> float:
-        return float(self._weight_of_first(len(self.values)))
+        return float(self.running[-1] if self.running is not None and len(self.running) else len(self.values))
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return float(self.values[0]), float(self.values[-1])
 
     def at(self, ranks: ArrayLike) -> Floats:
         """The values found that much weight up from the smallest."""
         return self.values[self._rows_at(ranks)]
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """Between neighbouring rows, as NumPy and pandas place them."""
+        ranks = shares * max(self.total - 1, 0)
+        lower = self.at(np.floor(ranks))
+        return lower + ranks % 1 * (self.at(np.floor(ranks) + 1) - lower)
 
     def below(self, value: ArrayLike) -> Floats:
         return self._weight_of_first(np.searchsorted(self.values, value, "left"))

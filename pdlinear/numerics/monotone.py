@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pdlinear.numerics.arrays import Floats, Ints
+from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.grid import normal_scores
 
 
@@ -12,21 +12,24 @@ def is_monotone(values: Floats) -> bool:
     return bool(steps.min() >= -slack or steps.max() <= slack)
 
 
-def nearest_monotone(values: Floats, mass: Floats) -> tuple[Floats, Ints]:
-    """The closest increasing or decreasing curve, and the knots at which its flat runs start."""
-    if is_monotone(values):
-        return values, np.arange(len(values))
+def nearest_monotone(values: Floats, mass: Floats, sign: float) -> Floats:
+    """The closest curve that rises if `sign` is positive, and otherwise falls."""
+    if (sign * np.diff(values) >= 0).all():
+        return values
     from scipy.optimize import isotonic_regression
 
-    fits = [isotonic_regression(values, weights=mass, increasing=way) for way in (True, False)]
-    best = min(fits, key=lambda fit: mass @ (fit.x - values) ** 2)
-    return best.x, best.blocks[:-1]
+    return isotonic_regression(values, weights=mass + 1e-12 * mass.max(), increasing=sign > 0).x
 
 
-def strictly_monotone(values: Floats, mass: Floats) -> Floats:
+def closer_direction(values: Floats, mass: Floats) -> int:
+    """1 if the curve is closer to a rising one than to a falling one, and otherwise -1."""
+    return min((1, -1), key=lambda sign: mass @ (nearest_monotone(values, mass, sign) - values) ** 2)
+
+
+def strictly_monotone(values: Floats, mass: Floats, sign: float) -> Floats:
     """The nearest monotone curve, with its flat runs tilted just enough to have an inverse."""
-    values = nearest_monotone(values, mass)[0]
-    rise = values[-1] - values[0]
-    if np.abs(np.diff(values)).min() > 1e-8 * abs(rise):
+    values = nearest_monotone(values, mass, sign)
+    rise = max(abs(values[-1] - values[0]), 1e-3)
+    if np.abs(np.diff(values)).min() > 1e-8 * rise:
         return values
-    return values + 1e-5 * rise * (normal_scores(mass) + np.linspace(-1, 1, len(mass)))
+    return values + 1e-6 * sign * rise * (normal_scores(mass) + np.linspace(-1, 1, len(mass)))

@@ -1,61 +1,26 @@
-"""The pieces that every figure shares: the grid, a curve with its density and band, a scatter."""
+"""The pieces that every figure shares: an axis that suits its column, a curve with its band and rug, a scatter."""
 
-from collections.abc import Hashable
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pdlinear.analysis.curves import knots_of, mass_of
+from pdlinear.analysis.curves import in_own_units, knots_of, mass_of
 from pdlinear.errors import OptionError
 from pdlinear.frames import cells
-from pdlinear.frames.column import Column
 from pdlinear.numerics.arrays import Floats
-from pdlinear.records.record import AnyTerm
+from pdlinear.numerics.grid import midranks
+from pdlinear.plotting.grid import GREY, short
+from pdlinear.record import Column
+from pdlinear.storage.schema import AnyTerm
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREY = "#1f6fb2", "#d1600e", "#6b6b6b"
-MOST_PANELS = 36
-_MOST_POINTS, _MOST_NAMED_LEVELS = 2_000, 15
-_PANEL_INCHES = 2.9, 2.35
-
-
-def new_figure(title: str, *sections: int) -> tuple["Figure", list[list["Axes"]]]:
-    """A grid with so many panels in each section. A section starts on a new row."""
-    import matplotlib.pyplot as plt
-
-    largest = max(sections)
-    across = largest if largest <= 4 else 4 if largest <= 16 else 6
-    heights = [-(-count // across) for count in sections]
-    width, height = _PANEL_INCHES[0] * across + 0.3, _PANEL_INCHES[1] * sum(heights) + 0.55
-    figure = plt.figure(figsize=(width, height))
-    # Fixed margins in inches: matplotlib's layout engines take seconds on thirty panels.
-    margins = {"left": 0.7 / width, "right": 1 - 0.15 / width, "bottom": 0.6 / height, "top": 1 - 0.65 / height}
-    grid = figure.add_gridspec(sum(heights), across, wspace=0.34, hspace=0.62, **margins)
-    figure.suptitle(title, x=0.1 / width, y=1 - 0.08 / height, ha="left", fontsize=11, parse_math=False)
-    starts = np.cumsum([0, *heights]) * across
-    panels = [
-        [figure.add_subplot(grid[int(start) + k]) for k in range(count)] for start, count in zip(starts, sections)
-    ]
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=8)
-        axes.locator_params(nbins=4)
-    return figure, panels
-
-
-def label(axes: "Axes", title: str, x: Hashable = "", y: Hashable = "") -> None:
-    axes.set_title(title, fontsize=9, color=GREY, parse_math=False)
-    axes.set_xlabel(short(x), fontsize=9, parse_math=False)
-    axes.set_ylabel(short(y, 24), fontsize=9, parse_math=False)
-
-
-def short(name: Hashable, most: int = 32) -> str:
-    text = " ".join(str(name).split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+_MOST_POINTS, _MOST_NAMED_LEVELS = 2_000, 14
+# A column is a smear on a plain axis if half of its rows lie in this share of its range.
+_SMEAR = 0.15
 
 
 def some_rows(frame: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +32,7 @@ def some_positions(count: int) -> np.ndarray:
 
 
 def scatter(axes: "Axes", x: Any, y: Any, colour: str = GREY) -> None:
-    opacity = float(np.clip(12 / np.sqrt(len(x) + 1), 0.2, 0.7))
+    opacity = float(np.clip(10 / np.sqrt(len(x) + 1), 0.15, 0.7))
     axes.plot(x, y, ".", markersize=3.5, markeredgewidth=0, color=colour, alpha=opacity, zorder=1, rasterized=True)
 
 
@@ -86,44 +51,85 @@ def on_axis(axes: "Axes", values: Floats, column: Column, which: str = "x") -> A
     return values
 
 
-def draw_curve(axes: "Axes", term: AnyTerm, bands: pd.DataFrame | None, colour: str) -> None:
-    knots, mass, column = knots_of(term), mass_of(term), term.column
-    values, band = term.curve(knots), _band_of(term, bands)
-    if column.has_levels:
-        sizes = 4 + 40 * np.sqrt(mass / mass.max()) / max(1, len(mass) / _MOST_NAMED_LEVELS)
-        axes.scatter(knots, values, s=sizes, color=colour, zorder=3)
-        if band is not None:
-            axes.vlines(knots, *band, color=colour, alpha=0.5)
-        _name_levels(axes, column)
+def set_scale(axes: "Axes", term: AnyTerm, which: str = "x") -> None:
+    """A log axis for a skewed positive column. One that also has zeros is linear up to its next value."""
+    from matplotlib import ticker
+
+    knots, column = knots_of(term), term.column
+    median = np.interp(0.5, midranks(mass_of(term)), knots)
+    is_amount = column.holds == "numbers" and column.period is None and knots[0] >= 0 and len(knots) > 3
+    if (
+        not is_amount
+        or median - knots[0] > _SMEAR * (knots[-1] - knots[0])
+        or knots[-1] < 10 * knots[int(knots[0] == 0)]
+    ):
         return
-    x = on_axis(axes, knots, column)
+    threshold = {} if knots[0] else {"linthresh": 10 ** np.floor(np.log10(knots[1])), "linscale": 0.6}
+    (axes.set_xscale if which == "x" else axes.set_yscale)("log" if knots[0] else "symlog", **threshold)
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    steps = (1, 3) if knots[0] and knots[-1] < 200 * knots[0] else (1,)
+    if knots[0]:
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=6))
+    else:
+        axis.get_major_locator().set_params(numticks=5)
+    axis.set_major_formatter(
+        ticker.FuncFormatter(lambda value, _: f"{value:g}" if value < 1e5 else f"{value:.0e}".replace("e+0", "e"))
+    )
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def level_places(term: AnyTerm) -> Floats:
+    """Where each level stands on its axis: in its own order or, if they are too many to name, in order of value."""
+    values = term.curve(knots_of(term))
+    return np.argsort(np.argsort(values)) * 1.0 if len(values) > _MOST_NAMED_LEVELS else knots_of(term)
+
+
+def draw_curve(axes: "Axes", term: AnyTerm, values: Floats, band: Floats | None, colour: str) -> None:
+    """`values` and the two rows of `band` are at the term's knots."""
+    knots, mass = knots_of(term), mass_of(term)
+    if term.column.has_levels:
+        places = level_places(term)
+        sizes = 4 + 40 * np.sqrt(mass / mass.max()) / max(1, len(mass) / _MOST_NAMED_LEVELS)
+        axes.scatter(places, values, s=sizes, color=colour, zorder=3)
+        if band is not None:
+            axes.vlines(places, *band, color=colour, alpha=0.5)
+        name_levels(axes, term)
+        return
+    set_scale(axes, term)
+    x = on_axis(axes, knots, term.column)
     axes.plot(x, values, color=colour, linewidth=1.8, zorder=3)
     if band is not None:
         axes.fill_between(x, *band, color=colour, alpha=0.2, linewidth=0, zorder=2)
-    # The rug marks equal shares of the rows, so it reads the same for a hundred rows or a million.
-    rug = np.interp(np.linspace(0, 1, 60), np.cumsum(mass) - mass / 2, knots)
-    axes.vlines(on_axis(axes, rug, column), 0, 0.04, transform=axes.get_xaxis_transform(), color=GREY, linewidth=0.5)
+    # Every knot is a value of the column, but for the one that closes a circle.
+    held = slice(-1 if term.column.period else None)
+    heights = 0.02 + 0.04 * np.sqrt(mass[held] / mass.max())
+    axes.vlines(x[held], 0, heights, transform=axes.get_xaxis_transform(), color=GREY, linewidth=0.5)
 
 
-def _band_of(term: AnyTerm, bands: pd.DataFrame | None) -> Floats | None:
+def band_of(term: AnyTerm, bands: pd.DataFrame | None) -> Floats | None:
     if bands is None:
         return None
-    if isinstance(bands, pd.DataFrame) and {"column", "lower", "upper"} <= set(bands.columns):
-        rows = bands[[each == term.column.label for each in bands["column"]]]
-        if len(rows) == len(knots_of(term)):
+    if isinstance(bands, pd.DataFrame) and {"column", "lower", "upper", "value"} <= set(bands.columns):
+        rows, values = bands[[each == term.column.label for each in bands["column"]]], term.curve(knots_of(term))
+        if len(rows) == len(values) and np.allclose(rows["value"], values):
             return rows[["lower", "upper"]].to_numpy(float).T
-    raise OptionError("bands must be the frame that bootstrap() gives for this model and its training rows.")
+    raise OptionError("bands must be the frame that bootstrap() gives for this model.")
 
 
-def _name_levels(axes: "Axes", column: Column) -> None:
-    count = len(column.levels)
-    shown = range(0, count, -(-count // _MOST_NAMED_LEVELS))
-    names = [short(column.levels[k], 10) for k in shown]
-    slanted: dict[str, Any] = (
-        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 26 else {}
-    )
-    axes.set_xticks(list(shown), names, parse_math=False, fontsize=7, **slanted)
-    axes.set_xlim(-0.6, count - 0.4)
+def name_levels(axes: "Axes", term: AnyTerm, which: str = "x") -> None:
+    places = level_places(term)
+    shown = np.argsort(places)[np.unique(np.linspace(0, len(places) - 1, _MOST_NAMED_LEVELS).round().astype(int))]
+    names = [short(level, 28) for level in in_own_units(shown, term.column)]
+    style: dict[str, Any] = {}
+    if which == "x" and max(map(len, names)) * len(names) > 36:
+        wrapped = ["\n".join(textwrap.wrap(name, 36 // len(names), break_long_words=False)) for name in names]
+        if all(len(line) <= 36 // len(names) for name in wrapped for line in name.split("\n")):
+            names = wrapped
+        else:
+            style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_ticks(places[shown], names, parse_math=False, fontsize=7, **style)
+    (axes.set_xlim if which == "x" else axes.set_ylim)(-0.6, len(places) - 0.4)
 
 
 def _duration(seconds: float) -> str:
@@ -131,3 +137,17 @@ def _duration(seconds: float) -> str:
         unit for unit in (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 0)) if abs(seconds) >= unit[1]
     )
     return f"{seconds / (length or 1):.3g} {name}"
+
+
+def show_times(axes: "Axes", column: Column) -> None:
+    """Label a y axis that counts seconds."""
+    from matplotlib import ticker
+
+    def text(seconds: float, _: object) -> str:
+        return (
+            _duration(seconds)
+            if column.holds == "durations"
+            else f"{cells.restore(np.array([seconds]), column)[0]:%Y-%m-%d}"
+        )
+
+    axes.yaxis.set_major_formatter(ticker.FuncFormatter(text))

@@ -3,56 +3,52 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from pdlinear.analysis.new_rows import Reader
 from pdlinear.numerics.arrays import Floats
-from pdlinear.numerics.moments import PairSums
-from pdlinear.plotting import panels
-from pdlinear.records.record import PowerRecord, PowerTerm
+from pdlinear.numerics.cubic import PairSums, cubic_regressions
+from pdlinear.plotting import grid, panels
+from pdlinear.plotting.choices import Choices
+from pdlinear.power.record import PowerRecord
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PAIRS = 4
+_PAIRS, _MOST_CURVES = 4, 8
 
 
-def plot_power(
-    record: PowerRecord, data: pd.DataFrame | None, transformed: Floats | None, bands: pd.DataFrame | None
-) -> "Figure":
-    """The pairs are drawn from `data`, or else from `transformed`, which holds a term's values in each row."""
-    terms = record.terms
-    if data is not None:
-        raw = Reader(quiet=True).read(panels.some_rows(data), terms)
-        transformed = np.array([term.curve(values) for term, values in zip(terms, raw)])
-    elif transformed is not None:
-        raw = [term.curve.inverse(values) for term, values in zip(terms, transformed)]
-    pairs = [] if transformed is None else _most_changed(terms, raw, transformed)
-    changes = [term.nonlinearity_after - term.nonlinearity_before for term in terms]
-    shown = [terms[j] for j in sorted(np.argsort(changes)[: panels.MOST_PANELS].tolist())]
-    before, after = np.mean([(term.nonlinearity_before, term.nonlinearity_after) for term in terms], axis=0)
+def plot_power(record: PowerRecord, raw: list[Floats] | None, choices: Choices) -> "Figure":
+    """With some `raw` rows, a term in each array, the most changed pairs are drawn before and after."""
+    terms = {term.column.label: term for term in record.terms}
+    ranked = sorted(terms, key=lambda label: terms[label].nonlinearity_after - terms[label].nonlinearity_before)
+    shown = choices.chosen(ranked) or ranked[:_MOST_CURVES]
+    pairs = [] if raw is None or choices.columns is not None or choices.ax is not None else _most_changed(record, raw)
+    before, after = np.mean([(term.nonlinearity_before, term.nonlinearity_after) for term in record.terms], axis=0)
     title = f"Yeo-Johnson, {record.method}: nonlinearity {before:.3f} → {after:.3f}"
-    if len(shown) < len(terms):
-        title += f" (the {len(shown)} most changed of {len(terms)} columns)"
-    figure, (curve_axes, *pair_axes) = panels.new_figure(title, len(shown), len(pairs), len(pairs))
+    if choices.columns is None and len(shown) < len(terms):
+        title += f", the {len(shown)} most changed of {len(terms)} columns"
+    figure, all_axes = choices.figure(title, len(shown), below=[len(pairs)] * 2)
 
-    for term, axes in zip(shown, curve_axes):
-        panels.draw_curve(axes, term, bands, panels.BLUE)
-        left = "" if term.curve.left == term.curve.right else f", left {term.curve.left:.3g}"
-        panels.label(axes, f"λ = {term.curve.right:.3g}{left}", term.column.label)
-    for (j, k), was, now in zip(pairs, *pair_axes):
-        assert transformed is not None
-        first, second = terms[j].column, terms[k].column
-        panels.scatter(was, panels.on_axis(was, raw[j], first), panels.on_axis(was, raw[k], second, "y"))
-        panels.scatter(now, transformed[j], transformed[k], panels.BLUE)
-        panels.label(was, "before", first.label, second.label)
-        panels.label(now, "after", first.label, second.label)
+    for label, axes in zip(shown, all_axes):
+        term = terms[label]
+        panels.draw_curve(axes, term, term.curve(term.knots), panels.band_of(term, choices.bands), grid.BLUE)
+        is_long = term.transform.startswith("yeojohnson")
+        grid.label(axes, f"yeojohnson, λ = {term.curve.right:.3g}" if is_long else term.transform, label)
+    for (j, k), was, now in zip(pairs, all_axes[len(shown) :], all_axes[len(shown) + len(pairs) :]):
+        assert raw is not None
+        first, second = record.terms[j], record.terms[k]
+        panels.scatter(was, panels.on_axis(was, raw[j], first.column), panels.on_axis(was, raw[k], second.column, "y"))
+        panels.scatter(now, first.curve(raw[j]), second.curve(raw[k]), grid.BLUE)
+        grid.label(was, "before", first.column.label, second.column.label)
+        grid.label(now, "after", first.column.label, second.column.label)
     return figure
 
 
-def _most_changed(terms: tuple[PowerTerm, ...], raw: list[Floats], transformed: Floats) -> list[tuple[int, int]]:
-    scaled = np.array([(values - np.median(term.knots)) / np.ptp(term.knots) for term, values in zip(terms, raw)])
-    before, after = (PairSums.between(each, each).regressions()[1] for each in (scaled, transformed))
-    pairs = np.triu_indices(len(terms), 1)
-    best = np.argsort((after + after.T - before - before.T)[pairs])[:_PAIRS]
+def _most_changed(record: PowerRecord, raw: list[Floats]) -> list[tuple[int, int]]:
+    gains = []
+    for curves in [lambda values: values] * len(raw), [term.curve for term in record.terms]:
+        knots = [curve(term.knots) for curve, term in zip(curves, record.terms)]
+        scaled = np.array([(curve(x) - np.median(at)) / np.ptp(at) for curve, x, at in zip(curves, raw, knots)])
+        gains.append(cubic_regressions(PairSums.between(scaled, scaled).correlations())[1])
+    change, pairs = gains[1] - gains[0], np.triu_indices(len(raw), 1)
+    best = np.argsort((change + change.T)[pairs])[:_PAIRS]
     return list(zip(pairs[0][best].tolist(), pairs[1][best].tolist()))

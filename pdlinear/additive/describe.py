@@ -1,0 +1,164 @@
+"""From a result to the pieces of its record."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pdlinear.additive.design import Design
+from pdlinear.additive.ends import drifts, extended_curve
+from pdlinear.additive.figures import covariance_of, error_factors, stand_ins, unique_sums
+from pdlinear.additive.outcome import Outcome
+from pdlinear.additive.record import PairTerm, Score, Surface
+from pdlinear.additive.regression import direction_of
+from pdlinear.additive.result import Result
+from pdlinear.additive.solution import Solution
+from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.cubic import table_gains
+from pdlinear.numerics.curves import KnotCurve
+from pdlinear.numerics.monotone import strictly_monotone
+from pdlinear.numerics.multinomial import Softmax
+
+
+@dataclass(frozen=True)
+class Description:
+    """`design` holds the rows as they are. Columns are counted as in it, with 0 for the target."""
+
+    design: Design
+    result: Result
+
+    @property
+    def columns(self) -> list[int]:
+        """The predictors that were kept."""
+        return [term + 1 for term in range(self.design.predictor_count) if term not in self.design.dropped]
+
+    def figures(self, column: int) -> dict[str, Any]:
+        """The fields of a column's `AdditiveTerm` that come from the fit."""
+        before, after = self._nonlinearities[column].tolist()
+        shared = {"nonlinearity_before": before, "nonlinearity_after": after}
+        solution, grid, term = self.result.solution, self.design.variables[column].grid, column - 1
+        if not column:
+            curve = extended_curve(grid, self.result.theta, self._masses[0], without_limit=True)
+            unknown = {
+                "importance": np.nan,
+                "unique": np.nan,
+                "errors": None,
+                "drift": np.zeros(2),
+                "noise_factor": 1.0,
+            }
+            return shared | unknown | {"curve": curve, "df": solution.target_df + 1}
+        errors, values = self._errors[term], self._values[term]
+        return shared | {
+            **self._sizes(term),
+            "curve": self._curve(column, values),
+            "errors": errors[:-1][grid.inliers],
+            "drift": drifts(grid, values, self._masses[column], errors),
+            "noise_factor": float(solution.noise_factors[solution.slices[term].start]),
+        }
+
+    def stand_ins(self, column: int) -> list[int]:
+        return [term + 1 for term in self._stand_ins[column - 1]] if column else []
+
+    def pairs(self) -> tuple[PairTerm, ...]:
+        surfaces = zip(self.design.surfaces, self._surfaces(self.result.solution))
+        return tuple(
+            PairTerm(tuple(map(self.columns.index, basis.columns)), surface, **self._sizes(term))
+            for term, (basis, surface) in enumerate(surfaces, self.design.predictor_count)
+        )
+
+    def outcome(self) -> Outcome | None:
+        return self.result.outcome
+
+    def softmax(self) -> Softmax | None:
+        """With the means that were taken out of the curves put back."""
+        if (softmax := self.result.softmax) is None:
+            return None
+        means = [self._means(each).sum() for each in (self.result.solution, *self.result.further)]
+        return replace(softmax, intercepts=softmax.intercepts + np.array(means) @ softmax.slopes)
+
+    def further(self) -> tuple[Score, ...]:
+        scores = []
+        for solution in self.result.further:
+            values = self._centred(solution)
+            scores.append(Score(tuple(self._curve(j, values[j - 1]) for j in self.columns), self._surfaces(solution)))
+        return tuple(scores)
+
+    def curves(self) -> list[KnotCurve]:
+        """The kept predictors', then the target's."""
+        target = extended_curve(self.design.variables[0].grid, self.result.theta, self._masses[0], without_limit=True)
+        return [*(self._curve(j, self._values[j - 1]) for j in self.columns), target]
+
+    def _curve(self, column: int, values: Floats) -> KnotCurve:
+        return extended_curve(self.design.variables[column].grid, values, self._masses[column], self.result.plain_line)
+
+    def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
+        surfaces = []
+        for basis, coefficients in zip(self.design.surfaces, solution.curves[self.design.predictor_count :]):
+            grids = [self.design.variables[j].grid for j in basis.columns]
+            factors = zip(basis.factors(coefficients), grids)
+            surfaces.append(Surface(*(np.vstack([each[:-1][grid.inliers], each[-1]]) for each, grid in factors)))
+        return tuple(surfaces)
+
+    def _sizes(self, term: int) -> dict[str, float]:
+        solution = self.result.solution
+        return {
+            "importance": float(np.sqrt(max(self._covariance[term, term], 0))),
+            "unique": float(self._unique[term]),
+            "df": float(solution.ridge.edf[solution.slices[term]].sum()),
+        }
+
+    def _means(self, solution: Solution) -> Floats:
+        return np.array([mass @ values for mass, values in zip(self._masses[1:], solution.curves)])
+
+    def _centred(self, solution: Solution) -> list[Floats]:
+        """Each predictor's values at its slots, with mean zero. A gap that no training row had is at that mean."""
+        curves = []
+        for variable, mass, values, mean in zip(
+            self.design.variables[1:], self._masses[1:], solution.curves, self._means(solution)
+        ):
+            values = (values - mean) * np.append(np.ones(len(mass) - 1), mass[-1] > 1e-12)
+            if variable.is_monotone:
+                values[:-1] = strictly_monotone(values[:-1], mass[:-1], direction_of(variable, values[:-1], mass[:-1]))
+            curves.append(values)
+        return curves
+
+    @cached_property
+    def _values(self) -> list[Floats]:
+        return self._centred(self.result.solution)
+
+    @cached_property
+    def _masses(self) -> list[Floats]:
+        return [self.design.tables.mass(j).clip(0) / self.design.size for j in range(len(self.design.variables))]
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return covariance_of(self.design.tables, self.result.solution.curves)
+
+    @cached_property
+    def _stand_ins(self) -> list[list[int]]:
+        return stand_ins(self.design, self._covariance)
+
+    @cached_property
+    def _errors(self) -> list[Floats]:
+        return error_factors(self.result.design, self.result.solution)
+
+    @cached_property
+    def _unique(self) -> Floats:
+        """As a share of the target's sum of squares or, for log odds, of its deviance."""
+        mass = self.design.target.mass
+        per_row = -2 * mass @ np.log(mass) if self.result.is_log_odds else 1.0
+        return unique_sums(self.result.solution) / (per_row * self.design.size)
+
+    @cached_property
+    def _nonlinearities(self) -> Floats:
+        """The cubic gain from each predictor to the target, before and after. The target gets their mean."""
+        grids, tables = [variable.grid for variable in self.design.variables], self.design.tables
+        gains = np.full((len(grids), 2), np.nan)
+        if numeric := [] if grids[0].levels else [j for j in self.columns if not grids[j].levels]:
+            curves = [self.result.theta, *self._values]
+            both = {j: np.array([grids[j].unit_knots, curves[j][:-1]])[:, grids[j].inliers] for j in (0, *numeric)}
+            pairs = [tables.pair(j, 0)[grids[j].inliers, grids[0].inliers] for j in numeric]
+            gains[numeric] = table_gains(pairs, [both[j] for j in numeric], both[0])
+            gains[0] = gains[numeric].mean(axis=0)
+        return gains

@@ -1,0 +1,91 @@
+"""An additive regression made ready to solve: its variables, its rows and their tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import add
+
+import numpy as np
+
+from pdlinear.additive.solution import Solution
+from pdlinear.additive.surfaces import SurfaceBasis, tabulate_with
+from pdlinear.additive.target import Target
+from pdlinear.additive.terms import Basis, Variable, basis_of
+from pdlinear.numerics.arrays import Floats, Ints
+from pdlinear.numerics.located import Located
+from pdlinear.numerics.partitions import Partitions
+from pdlinear.numerics.tables import Tables
+
+_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    """The target is the first variable, and the first column of the rows. Terms are the others, then the surfaces.
+
+    With groups, `group_ranks` numbers the group codes that occur. Terms in `dropped` are held at zero.
+    """
+
+    variables: Sequence[Variable]
+    rows: Partitions[Located]
+    group_ranks: Ints | None = None
+    surfaces: Sequence[SurfaceBasis] = ()
+    dropped: frozenset[int] = frozenset()
+    max_iter: int = 50
+
+    @cached_property
+    def fold_tables(self) -> tuple[Tables, ...]:
+        """The tables of each fold of whole groups, or of all the rows if there are no groups."""
+        return self.rows.sum(partial(_tabulate_folds, surfaces=self.surfaces, group_ranks=self.group_ranks))
+
+    @cached_property
+    def tables(self) -> Tables:
+        return reduce(add, self.fold_tables)
+
+    @cached_property
+    def size(self) -> float:
+        return float(self.tables.pair(0, 0).sum())
+
+    @cached_property
+    def target(self) -> Target:
+        return Target(self.variables[0], self.tables.pair(0, 0)[:-1, :-1])
+
+    @cached_property
+    def bases(self) -> list[Basis]:
+        singles = [basis_of(each, self.tables.pair(j, j) / self.size) for j, each in enumerate(self.variables) if j]
+        bases = [*singles, *(surface.basis for surface in self.surfaces)]
+        return [basis.emptied() if term in self.dropped else basis for term, basis in enumerate(bases)]
+
+    @property
+    def predictor_count(self) -> int:
+        return len(self.variables) - 1
+
+    def pilot(self, theta: Floats) -> Solution:
+        return Solution.pilot(self.tables, self.bases, theta)
+
+    def without(self, terms: frozenset[int]) -> "Design":
+        smaller = replace(self, dropped=self.dropped | terms)
+        smaller.__dict__["fold_tables"] = self.fold_tables
+        return smaller
+
+
+def scores_of(rows: Located, surfaces: Sequence[SurfaceBasis], curves: Sequence[Floats], intercept: float) -> Floats:
+    """The sum of the terms at each row."""
+    total, singles = np.full(len(rows), intercept), len(curves) - len(surfaces)
+    for column, values in enumerate(curves[:singles], 1):
+        total += rows.curve(column, values)
+    for surface, coefficients in zip(surfaces, curves[singles:]):
+        total += surface.at(rows, coefficients)
+    return total
+
+
+def folds_of(rows: Located, group_ranks: Ints) -> Ints:
+    return group_ranks[rows.groups] % _FOLDS
+
+
+def _tabulate_folds(rows: Located, surfaces: Sequence[SurfaceBasis], group_ranks: Ints | None) -> tuple[Tables, ...]:
+    if group_ranks is None:
+        return (tabulate_with(rows, surfaces),)
+    folds = folds_of(rows, group_ranks)
+    count = min(_FOLDS, group_ranks.max() + 1)
+    return tuple(tabulate_with(rows.keep(np.flatnonzero(folds == fold)), surfaces) for fold in range(count))

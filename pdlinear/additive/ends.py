@@ -1,0 +1,97 @@
+"""How a curve goes on past the ends of the training data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdlinear.additive.smoothness import T
+from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.curves import KnotCurve
+from pdlinear.numerics.grid import Grid, midranks
+
+T.update(snr=0.0, reach=1.0, damp=0.5)
+# The last segment alone rests on a row or two, so a slope is taken over this share of the range, and of the rows.
+_END_RANGE, _END_MASS = 0.15, 0.03
+_LAST_ROWS = 0.1
+
+
+@dataclass(frozen=True)
+class End:
+    """One end of a curve, seen from inside: `distances` run up to 0, the end, in units of the inliers' range."""
+
+    distances: Floats
+    values: Floats
+    mass: Floats
+
+    @classmethod
+    def both(cls, grid: Grid, values: Floats, mass: Floats) -> tuple["End", "End"]:
+        positions, values, mass = grid.unit_knots[grid.inliers], values[grid.inliers], mass[grid.inliers]
+        return cls(-positions[::-1], values[::-1], mass[::-1]), cls(positions - 1, values, mass)
+
+    def chord(self) -> Floats:
+        """The weights on the knots that give the slope of the end stretch."""
+        start = min(float(np.interp(1 - _END_MASS, midranks(self.mass), self.distances)), -_END_RANGE)
+        place = np.interp(start, self.distances, np.arange(len(self.mass)))
+        weights = -np.maximum(1 - np.abs(np.arange(len(self.mass)) - place), 0)
+        weights[-1] += 1
+        return weights / -start
+
+    def trend(self) -> tuple[float, float, float]:
+        """The level and slope with which the curve goes on, and how far another fair reading of the slope is.
+
+        A curve that wavers, or turns in its last rows, goes on along the line through its outer half.
+        """
+        ranks, slope = midranks(self.mass), float(self.chord() @ self.values)
+        outer = slice(min(np.searchsorted(ranks, 0.5), len(ranks) - 2), None)
+        distances, values, mass = self.distances[outer], self.values[outer], self.mass[outer] / self.mass[outer].sum()
+        offsets = distances - mass @ distances
+        long_slope = float(mass @ (offsets * values) / (mass @ offsets**2 + 1e-300))
+        steps = np.diff(values)
+        turns = ranks[outer][1:-1][steps[1:] * steps[:-1] < -1e-18]
+        if len(turns) > 1 or (turns > 1 - _LAST_ROWS).any():
+            return float(mass @ (values - long_slope * distances)), long_slope, abs(slope - long_slope)
+        return float(values[-1]), slope, abs(slope - long_slope)
+
+
+def extended_curve(grid: Grid, values: Floats, mass: Floats, without_limit: bool) -> KnotCurve:
+    """The curve with these values and masses at the grid's slots, and with its way on past each end.
+
+    It runs through any outliers, or else follows its end trend for one more range of the data. Then it is level,
+    so that no value can blow it up, unless it is to go on `without_limit`.
+    """
+    gap, values, mass = float(values[-1]), values[:-1], mass[:-1] / mass[:-1].sum()
+    if grid.levels or grid.period is not None:
+        return KnotCurve(Grid(grid.knots, grid.levels, grid.period), values, mass, gap)
+    inner, outer_knots, outer_values = grid.knots[grid.inliers], [], []
+    width = inner[-1] - inner[0]
+    outliers = np.arange(grid.inliers.start)[::-1], np.arange(grid.inliers.stop, len(grid))
+    for end, edge, sign, beyond in zip(End.both(grid, values, mass), inner[[0, -1]], (-1, 1), outliers):
+        if len(beyond):
+            distances = np.abs(grid.knots[beyond] - edge) / width
+            slope = (values[beyond[-1]] - end.values[-1]) / distances[-1]
+            knots, heights, reach = grid.knots[beyond], values[beyond], distances[-1] * T["reach"]
+        else:
+            level, slope, doubt = end.trend()
+            slope *= 1 if without_limit else slope**2 / (slope**2 + T["snr"] * doubt**2 + 1e-300)
+            step = min(-end.distances[-2], 0.05)
+            knots, heights, reach = (
+                np.array([edge + sign * step * width]),
+                np.array([level + slope * step]),
+                T["reach"] - step,
+            )
+            slope *= 1 if without_limit else T["damp"]
+        knots = np.append(knots, knots[-1] + sign * width * reach * np.array([1, 2]))
+        heights = np.append(heights, heights[-1] + slope * reach * np.array([1, 1 + without_limit]))
+        outer_knots.append(knots[::sign])
+        outer_values.append(heights[::sign])
+    outer = np.concatenate(outer_knots), np.concatenate(outer_values)
+    return KnotCurve(Grid(inner), values[grid.inliers], mass[grid.inliers] / mass[grid.inliers].sum(), gap, *outer)
+
+
+def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:
+    """For each end, the standard error of the curve one range past it. `errors` is a factor of its covariance."""
+    if grid.levels or grid.period is not None:
+        return np.zeros(2)
+    ends, errors = End.both(grid, values[:-1], mass[:-1]), errors[:-1][grid.inliers]
+    sampling = [np.linalg.norm(end.chord() @ each) for end, each in zip(ends, (errors[::-1], errors))]
+    return np.hypot(sampling, [end.trend()[2] for end in ends])

@@ -1,0 +1,97 @@
+"""Each row's score from a fit that did not see it, without fitting again.
+
+For independent rows that is the leave-one-out identity: a residual grows by 1 / (1 - leverage). With groups, each
+fold's tables are subtracted from the whole, and the same penalised equations solved.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdlinear.additive.design import Design, folds_of, scores_of
+from pdlinear.additive.smoothness import T
+from pdlinear.additive.solution import Solution
+from pdlinear.additive.surfaces import SurfaceBasis
+from pdlinear.numerics.arrays import Floats, Ints
+from pdlinear.numerics.located import Located
+
+T.update(stein=0.5, maxlev=0.9)
+# In longer tables every leverage is taken as the mean, which is generalised cross-validation.
+_ROWS_WITH_OWN_LEVERAGE = 5_000
+
+
+@dataclass(frozen=True)
+class Leverage:
+    """`curves` holds, for each term, its curves in the core, and `apart` the variance by slot from its others."""
+
+    curves: Sequence[Floats]
+    apart: Sequence[Floats | None]
+    inverse: Floats
+
+    @classmethod
+    def of(cls, solution: Solution) -> "Leverage":
+        ridge, curves, apart = solution.ridge, [], []
+        in_core, outside = np.zeros(len(ridge.penalties), bool), np.zeros(len(ridge.penalties))
+        in_core[ridge.core], outside[ridge.others] = True, ridge.variances[ridge.others]
+        for basis, own in zip(solution.bases, solution.slices):
+            curves.append(basis.chosen(np.flatnonzero(in_core[own])))
+            variances = basis.squares(outside[own]) if outside[own].any() else None
+            apart.append(
+                None if variances is None else variances / (1 - ridge.unspent[own.start] * variances).clip(0.02)
+            )
+        return cls(curves, apart, ridge.inverse)
+
+    def odds(self, rows: Located, surfaces: Sequence[SurfaceBasis]) -> Floats:
+        singles, leverage = len(self.curves) - len(surfaces), np.zeros(len(rows))
+        design = [np.ones((len(rows), 1))]
+        for column, (curves, apart) in enumerate(zip(self.curves[:singles], self.apart), 1):
+            design.append(rows.curves(column, curves))
+            leverage += 0 if apart is None else rows.curve(column, apart)
+        for surface, curves, apart in zip(surfaces, self.curves[singles:], self.apart[singles:]):
+            features = surface.features(rows)
+            design.append(features @ curves)
+            leverage += 0 if apart is None else features**2 @ apart
+        core = np.hstack(design)
+        within = np.einsum("nk,nk->n", core @ self.inverse, core) * rows.unit_weights
+        return within / np.maximum(1 - within, 1e-3) + leverage * rows.unit_weights
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A function of rows. `fits` holds the curves and the intercept: of all the rows, or without each fold."""
+
+    theta: Floats
+    fits: Sequence[tuple[Sequence[Floats], float]]
+    surfaces: Sequence[SurfaceBasis]
+    group_ranks: Ints | None
+    leverage: Leverage | float
+    optimism: float
+
+    @classmethod
+    def of(cls, design: Design, solution: Solution) -> "HeldOut":
+        solutions, leverage = [solution], solution.edf / design.size
+        # Choosing the smoothness spends freedom too, which the leverages do not show.
+        optimism = 1 + T["stein"] * solution.search_df / solution.edf
+        if design.group_ranks is not None:
+            solutions = [solution.on(design.tables - fold) for fold in design.fold_tables]
+        elif design.size <= _ROWS_WITH_OWN_LEVERAGE:
+            leverage = Leverage.of(solution)
+        fits = [(each.curves, float(each.coefficients[0])) for each in solutions]
+        return cls(solution.theta, fits, design.surfaces, design.group_ranks, leverage, optimism)
+
+    def __call__(self, rows: Located) -> tuple[Floats, Floats]:
+        """The target's curve at each row, and the held-out score."""
+        observed = rows.curve(0, self.theta)
+        if self.group_ranks is not None:
+            scores, folds = np.empty(len(rows)), folds_of(rows, self.group_ranks)
+            for fold, fit in enumerate(self.fits):
+                members = np.flatnonzero(folds == fold)
+                scores[members] = scores_of(rows.keep(members), self.surfaces, *fit)
+            return observed, scores
+        residuals = observed - scores_of(rows, self.surfaces, *self.fits[0])
+        if isinstance(self.leverage, Leverage):
+            odds = self.leverage.odds(rows, self.surfaces)
+        else:
+            odds = self.leverage / max(1 - self.leverage, 1e-3)
+        return observed, observed - residuals * (1 + odds * self.optimism)

@@ -1,0 +1,146 @@
+"""Looking for pairs of predictors whose joint effect the single curves miss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pdlinear.additive.design import Design, scores_of
+from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, T, amplitudes_between
+from pdlinear.additive.solution import Solution
+from pdlinear.additive.surfaces import Products, Side, SurfaceBasis
+from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.located import Located
+from pdlinear.numerics.tables import slices_of
+
+T.update(mixusual=0.3, stages=2, screen=4, screenlev=12, shortlist=12, bar=2.0, easy=0.0, mostpairs=20)
+Pair = tuple[int, int]
+
+_SCREENED_CURVES_IN_ALL = 600
+
+
+def sides_of(design: Design) -> list[Side]:
+    pairs = enumerate(zip(design.variables[1:], design.bases), 1)
+    return [Side.of(column, variable, basis, T["side"]) for column, (variable, basis) in pairs]
+
+
+def surfaces_for(design: Design, pairs: Sequence[Pair]) -> list[SurfaceBasis]:
+    sides = sides_of(design)
+    products = [Products.of(sides[first], sides[second], T["products"]) for first, second in pairs]
+    grams = design.rows.sum(lambda rows: tuple(each.gram(rows) for each in products))
+    return [SurfaceBasis.of(each, gram) for each, gram in zip(products, grams)]
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A function of rows: their residuals from a solution, times their weights."""
+
+    theta: Floats
+    surfaces: Sequence[SurfaceBasis]
+    curves: Sequence[Floats]
+    intercept: float
+
+    @classmethod
+    def of(cls, design: Design, solution: Solution) -> "Residuals":
+        return cls(solution.theta, design.surfaces, solution.curves, float(solution.coefficients[0]))
+
+    def __call__(self, rows: Located) -> Floats:
+        return (
+            rows.curve(0, self.theta) - scores_of(rows, self.surfaces, self.curves, self.intercept)
+        ) * rows.row_weights
+
+
+def promising_surfaces(design: Design, solution: Solution) -> list[SurfaceBasis]:
+    """The design's surfaces, and those for which the residuals give evidence beyond the number of pairs tried."""
+    count, residuals = design.predictor_count, Residuals.of(design, solution)
+    taken = {tuple(column - 1 for column in surface.columns) for surface in design.surfaces}
+    shortlist = [pair for pair in _screened(design, residuals) if pair not in taken][: T["shortlist"]]
+    surfaces = [each for each in surfaces_for(design, shortlist) if each.mix.size] if shortlist else []
+    if not surfaces:
+        return list(design.surfaces)
+    evidence = _evidence(design, solution, surfaces, residuals)
+    bar = np.log(count * (count - 1) / 2) + T["bar"]
+    if design.surfaces or evidence.max() > bar:
+        # Once one pair is real, others are no surprise.
+        bar = T["easy"]
+    found = [surfaces[k] for k in np.argsort(-evidence, kind="stable") if evidence[k] > bar]
+    return [*design.surfaces, *found][: T["mostpairs"]]
+
+
+def _screened(design: Design, residuals: Residuals) -> list[Pair]:
+    """All pairs, the most promising first, by the products of each column's few smoothest curves."""
+    most = max(1, _SCREENED_CURVES_IN_ALL // design.predictor_count)
+    counts = [min(most, T["screenlev"] if each.grid.levels else T["screen"]) for each in design.variables[1:]]
+    sides = [side.first(count) for side, count in zip(sides_of(design), counts)]
+    sums, variances = design.rows.sum(partial(_product_sums, sides=sides, residuals=residuals))
+    squares, sizes = sums**2 / (variances + 1e-300), np.concatenate([side.sizes for side in sides])
+    starts = [each.start for each in slices_of([len(side.sizes) for side in sides])]
+    evidence = np.full((len(sides), len(sides)), -np.inf)
+    for odds in (np.outer(sizes, sizes) ** 2 * amplitude for amplitude in (1, 10, 100)):
+        terms = squares * odds / (1 + odds) - np.log1p(odds)
+        evidence = np.maximum(evidence, np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1))
+    first, second = np.triu_indices(len(sides), 1)
+    order = np.argsort(-evidence[first, second], kind="stable")
+    return list(zip(first[order].tolist(), second[order].tolist()))
+
+
+def _product_sums(rows: Located, sides: Sequence[Side], residuals: Residuals) -> tuple[Floats, Floats]:
+    """For every two curves, the sum of their product times the residual, and the sum of its squares."""
+    count = sum(len(side.sizes) for side in sides)
+    sums, squares = np.zeros((2, count, count))
+    for piece in rows.pieces() if len(rows) else ():
+        curves, weighted = (
+            np.hstack([piece.curves(side.column, side.curves[:, 1:]) for side in sides]),
+            residuals(piece),
+        )
+        sums += curves.T @ (curves * weighted[:, None])
+        curves *= curves * np.abs(weighted / np.sqrt(1 if piece.frequencies is None else piece.frequencies))[:, None]
+        squares += curves.T @ curves
+    return sums, squares
+
+
+def _evidence(design: Design, solution: Solution, surfaces: Sequence[SurfaceBasis], residuals: Residuals) -> Floats:
+    """The log Bayes factor of each surface. Its noise is measured row by row or group by group, not assumed."""
+    sums, squares, by_group = design.rows.sum(
+        partial(_surface_sums, surfaces=surfaces, residuals=residuals, ranks=design.group_ranks)
+    )
+    variances = np.maximum(squares, np.square(by_group).sum(axis=0))
+    return surface_spectra(design, solution, [each.mix.shape[1] for each in surfaces], sums, variances)[0].evidence
+
+
+def surface_spectra(
+    design: Design, solution: Solution, sizes: Sequence[int], sums: Floats, variances: Floats
+) -> tuple[Choice, Floats]:
+    """The smoothness of surfaces whose curves have these sums with the residuals, and the sums' steadied variances.
+
+    A variance that was measured on the few rows under a rough curve can be far too small, so it is pulled toward
+    that of independent rows with even spread.
+    """
+    spectra = Spectra([Block.by_roughness(Family.SURFACE, size) for size in sizes])
+    usual = design.size * solution.noise_variance
+    variances = (variances + T["mixusual"] * usual) / (1 + T["mixusual"])
+    amplitudes = amplitudes_between(usual / design.size**2, solution.noise.largest_variance)
+    return spectra.choose(design.size**2 / variances, sums**2 / variances, amplitudes), variances
+
+
+def _surface_sums(
+    rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: np.ndarray | None
+) -> tuple[Floats, Floats, Floats]:
+    from pdlinear.additive.surfaces import features_of
+
+    count = sum(each.mix.shape[1] for each in surfaces)
+    sums, squares, by_group = (
+        np.zeros(count),
+        np.zeros(count),
+        np.zeros((0 if ranks is None else ranks.max() + 1, count)),
+    )
+    for piece in rows.pieces(4_096) if len(rows) else ():
+        terms = features_of(piece, surfaces) * residuals(piece)[:, None]
+        sums += terms.sum(axis=0)
+        squares += (
+            np.square(terms).sum(axis=0) if piece.frequencies is None else (1 / piece.frequencies) @ np.square(terms)
+        )
+        if ranks is not None:
+            np.add.at(by_group, ranks[piece.groups], terms)
+    return sums, squares, by_group

@@ -1,0 +1,177 @@
+"""The one criterion that chooses how smooth every term is: the marginal likelihood (REML).
+
+The model is θ = Σ b[i] u[i] + ε, where the u[i] are the terms' uncorrelated curves and ε has variance σ². Each b[i]
+is normal with mean 0 and variance v[i], which is a ridge penalty of σ² / v[i]. The variances of a block of
+coefficients follow one *spectrum* from a small family: an amplitude, and a rate of decay with roughness.
+
+Given all the other coefficients, the data estimate b[i] as z[i] / √s[i], with precision s[i]. So a spectrum has
+
+    -2 log likelihood = Σ log(κ + v[i] s[i]) + z[i]² / (κ + v[i] s[i])
+
+where κ is 1 for independent rows. Clustered or autocorrelated noise raises z² in rough and smooth curves alike, so
+the family also holds spectra with κ above 1. Rather than take the likeliest spectrum, a coefficient is shrunk by the
+posterior mean of its gain, v s / (κ + v s). Blocks of one family pool their evidence for the prior.
+
+References: Wood (2011) for REML smoothing; Tipping and Faul (2003) for the one-coefficient form of the likelihood.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from pdlinear.numerics.arrays import Floats, Ints
+
+T = dict(line=0.6, logs=4.0, pool=4.0, null=0.2, nullc=0.6, floor=0.3, amps=12, kap=0.15, top=1.0, slopeprior=1.5)
+
+
+class Family(IntEnum):
+    SLOPE = 0  # one coefficient: a trend, or the contrast of two levels
+    LEVELS = 1  # exchangeable levels
+    SPOT = 2  # one value apart from the curve: a gap, a large tie or the outliers on one side
+    CURVE = 3  # curves in order of roughness
+    CODES = 4  # the same, where each value may also have an effect of its own
+    SURFACE = 5  # a pair term
+    FIXED = 6  # gains that the user chose
+
+
+# Curves of about the same roughness are judged together, in bands that start at these ranks.
+_BAND_STARTS = np.array([1, 2, 3, 4, 5, 7, 9, 12, 16, 21, 27, 34, 42])
+_BAND_RANKS = np.append((_BAND_STARTS[:-1] + _BAND_STARTS[1:] - 1) / 2, 45)
+BANDS = len(_BAND_STARTS)
+# Power laws suit steps, kinks and smooth curves. Plateaus suit waves.
+_POWER_LAWS = [np.maximum(_BAND_RANKS / 2, 1) ** -power for power in (4.0, 2.0, 7.0)]
+_PLATEAUS = [1 / (1 + (_BAND_RANKS / edge) ** 12) for edge in (6, 12, 24)]
+_NOISE_FACTORS = 2.5 ** np.arange(1, 6)
+_DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *[_POWER_LAWS[0]] * len(_NOISE_FACTORS)])
+_KAPPAS = np.append(np.ones(len(_DECAYS) - len(_NOISE_FACTORS)), _NOISE_FACTORS)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Coefficients that share a spectrum. `scales` multiplies their variances or, if FIXED, holds their gains."""
+
+    family: Family
+    bands: Ints
+    scales: Floats
+
+    @classmethod
+    def by_roughness(cls, family: Family, count: int) -> "Block":
+        return cls(family, np.searchsorted(_BAND_STARTS, np.arange(1, count + 1), "right") - 1, np.ones(count))
+
+    @classmethod
+    def by_scale(cls, family: Family, scales: Floats) -> "Block":
+        return cls(family, np.log2(scales.max() / scales * 1.01).clip(0, BANDS - 1).astype(np.intp), scales)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """For each coefficient its prior variance; for each block the rest.
+
+    `search` is the degrees of freedom spent on choosing, `kappa` the noise factor, and `evidence` the log Bayes
+    factor against a block of zeros.
+    """
+
+    variances: Floats
+    search: Floats
+    kappa: Floats
+    evidence: Floats
+
+
+class Spectra:
+    """The blocks of a design, end to end."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.families = np.array([block.family for block in blocks])
+        self.owner = np.repeat(np.arange(len(blocks)), [len(block.bands) for block in blocks])
+        self.bands = np.concatenate([block.bands for block in blocks])
+        self.scales = np.concatenate([block.scales for block in blocks])
+        self.family = self.families[self.owner]
+        self._cells = self.owner * BANDS + self.bands
+        self._counts = self._by_band(None)
+        self._flat = np.flatnonzero(self.families <= Family.SPOT)
+        self._curved = np.flatnonzero((self.families >= Family.CURVE) & (self.families < Family.FIXED))
+
+    def choose(self, precisions: Floats, squares: Floats, amplitudes: Floats) -> Choice:
+        """From each coefficient's s and z², and the amplitudes to try."""
+        precision = self._by_band(precisions * self.scales) / np.maximum(self._counts, 1) + 1e-300
+        square = self._by_band(squares)
+        variances, figures = np.zeros(precision.shape), np.zeros((3, len(precision)))
+        figures[1] = 1
+        for blocks, curved in (self._flat, False), (self._curved, True):
+            if len(blocks):
+                bands = slice(np.flatnonzero(self._counts[blocks].any(axis=0))[-1] + 1)
+                sums = (each[blocks, bands] for each in (self._counts, precision, square))
+                variances[blocks, bands], figures[:, blocks] = _posterior(
+                    *sums, self.families[blocks], amplitudes, curved
+                )
+        return Choice(variances.ravel()[self._cells] * self.scales, *figures)
+
+    def _by_band(self, values: Floats | None) -> Floats:
+        return np.bincount(self._cells, values, len(self.families) * BANDS).reshape(-1, BANDS).astype(float)
+
+
+def amplitudes_between(resolution: float, largest: float) -> Floats:
+    """Zero, then even steps in the log from just under what the data can resolve to the largest variance."""
+    smallest = min(T["floor"] * resolution, largest / 100)
+    return np.append(0.0, largest * T["top"] * (smallest / largest) ** np.linspace(1, 0, T["amps"]))
+
+
+def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitudes: Floats) -> Floats:
+    """The log likelihood of each trend, with a free slope and a smooth curve around it.
+
+    `trends` has shape (curves, trends) and `signal` (curves,), as coordinates. `resolution` is their noise variance.
+    """
+    decay = np.maximum(np.arange(1, len(signal) + 1) / 2, 1) ** -4.0
+    weights = 1 / (resolution + amplitudes[:, None] * decay)
+    overlaps, norms = (weights * signal) @ trends, weights @ (trends * trends) + 1e-300
+    misfit = (weights @ (signal * signal) - np.log(weights).sum(axis=1))[:, None] - overlaps**2 / norms + np.log(norms)
+    misfit[1:] += 2 * np.log(len(amplitudes) - 1)
+    return np.log(np.exp((misfit.min() - misfit) / 2).sum(axis=0) + 1e-300)
+
+
+def _posterior(
+    counts: Floats, precision: Floats, square: Floats, families: Ints, amplitudes: Floats, curved: bool
+) -> tuple[Floats, Floats]:
+    """Inputs have shape (blocks, bands). The results are the variances, and the other fields of `Choice`."""
+    decays, kappas = (_DECAYS[:, : counts.shape[1]], _KAPPAS) if curved else (np.ones((1, counts.shape[1])), np.ones(1))
+    spectra = (decays[:, None] * amplitudes[:, None]).reshape(-1, counts.shape[1])
+    kappas = kappas.repeat(len(amplitudes))
+    spread = kappas[:, None] + spectra * precision[:, None]
+    inverse = 1 / spread
+    misfit = (np.log(spread) @ counts[:, :, None] + inverse @ square[:, :, None])[:, :, 0]
+    likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
+
+    prior = _prior(len(amplitudes), curved)
+    weights = _normalized(likelihood * prior)
+    peers = (families[:, None] == families) & ~np.eye(len(families), dtype=bool)
+    weights = _normalized(likelihood * (T["pool"] * prior + peers @ weights))
+
+    # Where each value may have its own effect, what κ stands for is signal too.
+    noise = np.where((families == Family.CURVE)[:, None], kappas, 1.0)
+    shrinkage = inverse * noise[:, :, None]
+    mean = (weights[:, None] @ shrinkage)[:, 0]
+    variance = (weights[:, None] @ (shrinkage * shrinkage))[:, 0] - mean * mean
+    kappa = (weights * noise).sum(axis=1)
+    nothing = (amplitudes[np.arange(len(kappas)) % len(amplitudes)] == 0) & (noise == kappas)
+    odds = [
+        (likelihood * prior * mask).sum(axis=1) / (prior * mask).sum(axis=1) + 1e-300 for mask in (~nothing, nothing)
+    ]
+    figures = np.array([(square * variance).sum(axis=1) / kappa, kappa, np.log(odds[0] / odds[1])])
+    return np.maximum(1 / mean - 1, 0) / precision, figures
+
+
+def _prior(amplitudes: int, curved: bool) -> Floats:
+    null = T["nullc" if curved else "null"]
+    rest = np.exp(T["slopeprior"] * np.linspace(0, 1, amplitudes - 1))
+    by_amplitude = np.append(null, rest * (1 - null) / rest.sum())
+    if not curved:
+        return by_amplitude
+    by_decay = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.05])
+    by_decay = np.append(by_decay * (1 - T["kap"]), np.full(len(_NOISE_FACTORS), T["kap"] / len(_NOISE_FACTORS)))
+    return np.outer(by_decay, by_amplitude).ravel()
+
+
+def _normalized(weights: Floats) -> Floats:
+    return weights / weights.sum(axis=1, keepdims=True)

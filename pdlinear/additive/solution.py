@@ -1,0 +1,211 @@
+"""A penalised regression of one curve of the target on the terms, and the steps that improve it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pdlinear.additive.gram import Gram, Ridge, coefficient_slices
+from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, T, amplitudes_between
+from pdlinear.additive.terms import Basis
+from pdlinear.numerics.arrays import Floats, Mask
+from pdlinear.numerics.tables import Tables
+
+T.update(sdf=0.0, nfloor=10, least=0.02, tol=0.02, pilot=8.0, dfpad=2.0, full=3)
+SMALLEST_ERROR = 1e-12
+# As a share of the rows' weight. It keeps exact duplicates solvable.
+_SMALLEST_PENALTY = 1e-10
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What is known of the noise beforehand.
+
+    `variance` is None if it is to be estimated. `design_effects` multiplies it for each coefficient, as clustered
+    rows do. `largest_variance` is the most that one curve may be expected to explain.
+    """
+
+    variance: float | None = None
+    design_effects: Floats | float = 1.0
+    largest_variance: float = 1.0
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`theta` holds the target's curve at its slots. `choice` is the last choice of smoothness, if any."""
+
+    tables: Tables
+    bases: list[Basis]
+    spectra: Spectra
+    ridge: Ridge
+    theta: Floats
+    noise: Noise = Noise()
+    choice: Choice | None = None
+    target_df: float = 0.0
+    n_iter: int = 0
+    converged: bool = False
+    excluded: Mask | bool = False
+
+    @classmethod
+    def pilot(cls, tables: Tables, bases: list[Basis], theta: Floats, noise: Noise | None = None) -> "Solution":
+        """A first fit, loose enough that it favours no curve of the target over another."""
+        gram = Gram.of(tables, bases)
+        intercept = Block(Family.FIXED, np.zeros(1, np.intp), np.ones(1))
+        spectra = Spectra([intercept, *(block for basis in bases for block in basis.blocks)])
+        allowance = min(T["pilot"], gram.size / 4 / len(bases))
+        ranks = np.arange(len(spectra.owner)) - np.searchsorted(spectra.owner, spectra.owner) + 1
+        odds = np.select(
+            [spectra.family == Family.SLOPE, spectra.family == Family.LEVELS, spectra.family == Family.SPOT],
+            [4 * allowance**2, spectra.scales * gram.size / 4 / np.bincount(spectra.owner)[spectra.owner], 0],
+            (allowance / ranks) ** 4,
+        )
+        return cls(
+            tables, bases, spectra, Ridge(gram, _penalties(gram, spectra, gram.size, odds)), theta, noise or Noise()
+        )
+
+    @property
+    def gram(self) -> Gram:
+        return self.ridge.gram
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        return coefficient_slices(self.bases)
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        return self.ridge.solve(self._sums)
+
+    @cached_property
+    def curves(self) -> list[Floats]:
+        """Each term's values at its slots."""
+        return [basis.values(self.coefficients[own]) for basis, own in zip(self.bases, self.slices)]
+
+    @cached_property
+    def error(self) -> float:
+        """The mean squared residual."""
+        explained = self.coefficients @ (self._sums + self._residual_sums)
+        return max(float(self.theta @ self.gram.target @ self.theta - explained) / self.gram.size, SMALLEST_ERROR)
+
+    @cached_property
+    def edf(self) -> float:
+        return float(self.ridge.edf.sum())
+
+    @property
+    def search_df(self) -> float:
+        """The degrees of freedom spent on choosing the smoothness and the trends."""
+        trends = sum(
+            basis.trend_search * self.ridge.edf[own.start] for basis, own in zip(self.bases, self.slices) if basis.size
+        )
+        return float(trends + (0 if self.choice is None else self.choice.search.sum()))
+
+    @cached_property
+    def noise_variance(self) -> float:
+        size = self.gram.size
+        return self.noise.variance or self.error * size / max(
+            size - self.edf - T["sdf"] * self.search_df - T["dfpad"], size / T["nfloor"]
+        )
+
+    def with_target(self, theta: Floats, df: float = 0.0) -> "Solution":
+        return replace(self, theta=theta, target_df=df)
+
+    def on(self, tables: Tables, bases: list[Basis] | None = None) -> "Solution":
+        """With the same penalties, on other rows or with other curves in the same blocks."""
+        bases = self.bases if bases is None else bases
+        return replace(self, tables=tables, bases=bases, ridge=Ridge(Gram.of(tables, bases), self.ridge.penalties))
+
+    def penalized(self, penalties: Floats) -> "Solution":
+        return replace(self, ridge=Ridge(self.gram, penalties))
+
+    def without(self, terms: Sequence[int]) -> "Solution":
+        """With these terms held at zero from now on."""
+        excluded = np.zeros(len(self.coefficients), bool) | self.excluded
+        for term in terms:
+            excluded[self.slices[term]] = True
+        return replace(self.penalized(np.where(excluded, np.inf, self.ridge.penalties)), excluded=excluded)
+
+    def evidence_for(self, term: int) -> float:
+        """The log Bayes factor of the term's likeliest block against none, given the other terms."""
+        assert self.choice is not None
+        return float(self.choice.evidence[np.unique(self.spectra.owner[self.slices[term]])].max())
+
+    def retrended(self) -> "Solution":
+        """With each term's trend chosen anew, from its partial residuals."""
+        if all(basis.trends is None for basis in self.bases):
+            return self
+        weights = np.concatenate([self.theta - self.coefficients[0], *(-curve for curve in self.curves)])
+        residuals, amplitudes = self.tables.sums @ weights / self.gram.size, self._amplitudes
+        resolutions = self.noise_variance / self.gram.size * self.noise_factors
+        bases = [
+            basis.retrended(
+                self.coefficients[own], residuals[slots], resolutions[min(own.start, len(resolutions) - 1)], amplitudes
+            )
+            for basis, own, slots in zip(self.bases, self.slices, self.tables.slices[1:])
+        ]
+        return self.on(self.tables, bases)
+
+    def smoothed(self, rounds: int) -> "Solution":
+        """Choose the smoothness of all terms at once, again and again, until the fit stops moving."""
+        current = self
+        for count in range(1, rounds + 1):
+            # Shorter steps keep correlated terms from trading places for ever.
+            current, before = current._resmoothed(min(1.0, T["full"] / count)), current
+            change = current.coefficients - before.coefficients
+            moved = change @ (before._residual_sums - current._residual_sums) / current.noise_variance
+            if moved < T["tol"] * (current.edf + 1) or current.error <= SMALLEST_ERROR:
+                return replace(current, n_iter=count, converged=True)._with_cache_of(current)
+        return replace(current, n_iter=rounds, converged=False)._with_cache_of(current)
+
+    def _with_cache_of(self, other: "Solution") -> "Solution":
+        self.__dict__.update({key: value for key, value in other.__dict__.items() if key not in self.__dict__})
+        return self
+
+    @cached_property
+    def noise_factors(self) -> Floats:
+        """How much noisier each coefficient is than independent rows would make it."""
+        factors = np.ones(len(self.spectra.owner)) * self.noise.design_effects
+        if self.choice is not None:
+            # A trend shares the noise that the curve around it shows, which is the next block.
+            trends = [own.start for basis, own in zip(self.bases, self.slices) if basis.trends is not None]
+            factors[trends] *= self.choice.kappa[self.spectra.owner[trends] + 1]
+        return factors
+
+    def _resmoothed(self, step: float) -> "Solution":
+        gram, ridge, noise = self.gram, self.ridge, self.noise_variance
+        # What the data say of each coefficient, given the priors of all the others.
+        information = gram.diagonal * ridge.unspent
+        used = np.where(ridge.penalties < np.inf, ridge.penalties, 0)
+        score = self._residual_sums + self.coefficients * information
+        variances = ridge.variances[ridge.core]
+        information[ridge.core], score[ridge.core] = (
+            1 / variances - used[ridge.core],
+            self.coefficients[ridge.core] / variances,
+        )
+        information = np.maximum(information, _SMALLEST_PENALTY * gram.size)
+        noises = noise * self.noise_factors
+        choice = self.spectra.choose(information / noises, score**2 / information / noises, self._amplitudes)
+        odds = choice.variances * information / noises
+        if step < 1:
+            odds = (1 + odds) ** step * (1 + information / ridge.penalties) ** (1 - step) - 1
+        penalties = np.where(self.excluded, np.inf, _penalties(gram, self.spectra, information, odds))
+        return replace(self, ridge=Ridge(gram, penalties), choice=choice)
+
+    @property
+    def _amplitudes(self) -> Floats:
+        return amplitudes_between(self.noise_variance / self.gram.size, self.noise.largest_variance)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return self.gram.cross @ self.theta
+
+    @cached_property
+    def _residual_sums(self) -> Floats:
+        return self._sums - self.gram.times(self.coefficients)
+
+
+def _penalties(gram: Gram, spectra: Spectra, information: Floats | float, odds: Floats) -> Floats:
+    """The penalties that give each coefficient a gain of odds / (1 + odds). One with next to no gain is left out."""
+    fixed = spectra.family == Family.FIXED
+    given = gram.size * (1 - spectra.scales) / (spectra.scales + 1e-30)
+    penalties = np.maximum(np.where(fixed, given, information / (odds + 1e-30)), _SMALLEST_PENALTY * gram.size)
+    return np.where(gram.diagonal > T["least"] * penalties, penalties, np.inf)

@@ -1,0 +1,63 @@
+"""From a design to its result: the fit that suits the target, then any search for pair terms or for predictors."""
+
+from dataclasses import dataclass, replace
+
+from pdlinear.additive.classes import fit_classes
+from pdlinear.additive.design import Design
+from pdlinear.additive.logistic import fit_logistic
+from pdlinear.additive.numeric import fit_numeric, refit_numeric
+from pdlinear.additive.pair_search import Pair, promising_surfaces, surfaces_for
+from pdlinear.additive.result import Result
+from pdlinear.additive.selection import idle_terms
+from pdlinear.numerics.outliers import Range
+from pdlinear.numerics.threads import threads_for
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`pairs` holds positions among the predictors, or is None if pairs are to be searched for."""
+
+    method: str
+    bounds: Range
+    pairs: tuple[Pair, ...] | None = ()
+    select: bool = False
+
+    def solve(self, design: Design) -> tuple[Design, Result]:
+        """The design with the terms that were settled on, and its result."""
+        with threads_for(sum(len(variable.grid) for variable in design.variables)):
+            if self.pairs:
+                design = replace(design, surfaces=surfaces_for(design, self.pairs))
+            result = self._fit(design)
+            if self.pairs is None:
+                design, result = self._with_pairs(design, result)
+            if self.select and (idle := idle_terms(result.design, [result.solution, *result.further])):
+                design, whole = design.without(idle), result
+                result = self._fit(design, whole)
+                # The rows chose the predictors, so they flatter the smaller fit. They do not flatter the whole one.
+                figures = {name: min(getattr(result, name), getattr(whole, name)) for name in ("r2_adj", "r2_predict")}
+                result = replace(result, **figures)
+            return design, result
+
+    def solve_like(self, design: Design, original: Result) -> Result:
+        """A refit on other weights of the same rows, with the same terms and the same sort of curve for the target."""
+        with threads_for(sum(len(variable.grid) for variable in design.variables)):
+            if original.outcome is None:
+                return self._fit(design, original)
+            return refit_numeric(design, self.method, original)
+
+    def _with_pairs(self, design: Design, result: Result) -> tuple[Design, Result]:
+        from pdlinear.additive.smoothness import T
+
+        for _ in range(T["stages"]):
+            surfaces = promising_surfaces(result.design, result.solution)
+            if {each.columns for each in surfaces} <= {each.columns for each in design.surfaces}:
+                break
+            design = replace(design, surfaces=surfaces)
+            result = self._fit(design, result)
+        return design, result
+
+    def _fit(self, design: Design, start: Result | None = None) -> Result:
+        target = design.variables[0]
+        if len(target.grid) == 2 and target.kind != "linear":
+            return fit_logistic(design, start)
+        return fit_classes(design) if target.grid.levels else fit_numeric(design, self.method, self.bounds)

@@ -1,0 +1,138 @@
+"""Pair terms: a smooth surface, a curve per level, or shrunk cells.
+
+A pair term is spanned by products of the two columns' smoothest curves, less all that those curves explain singly.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdlinear.additive.smoothness import Block, Family, T
+from pdlinear.additive.terms import Basis, Variable
+from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.bases import principal_curves
+from pdlinear.numerics.located import Located
+from pdlinear.numerics.tables import Tables, tabulate
+
+T.update(products=100, side=24, surfcurves=48, sdecay=1.5)
+_ROWS_AT_ONCE = 4_096
+
+
+@dataclass(frozen=True)
+class Side:
+    """A column's curves for use in products: shape (slots, curves), the constant first; and their prior sizes."""
+
+    column: int
+    curves: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, column: int, variable: Variable, basis: Basis, most: int) -> "Side":
+        curves = basis.smooth[:, :most]
+        count = curves.shape[1]
+        if not variable.grid.levels:
+            curves = np.vstack([curves, np.zeros(count)])
+        sizes = np.ones(count) if variable.grid.levels else np.arange(1.0, count + 1) ** -T["sdecay"]
+        return cls(column, np.column_stack([np.ones(len(curves)), curves]), sizes)
+
+    def first(self, count: int) -> "Side":
+        return Side(self.column, self.curves[:, : count + 1], self.sizes[:count])
+
+
+@dataclass(frozen=True)
+class Products:
+    """Every product of one curve from each side."""
+
+    first: Side
+    second: Side
+
+    @classmethod
+    def of(cls, first: Side, second: Side, most: int) -> "Products":
+        """Keeps the curves that take part in the `most` products of greatest prior size."""
+        counts = [len(first.sizes), len(second.sizes)]
+        while counts[0] * counts[1] > most:
+            last = first.sizes[counts[0] - 1] / counts[0], second.sizes[counts[1] - 1] / counts[1]
+            counts[int(last[1] < last[0])] -= 1
+        return cls(first.first(counts[0]), second.first(counts[1]))
+
+    def at(self, rows: Located) -> Floats:
+        first, second = (rows.curves(side.column, side.curves) for side in (self.first, self.second))
+        return (first[:, :, None] * second[:, None]).reshape(len(rows), -1)
+
+    def gram(self, rows: Located) -> Floats:
+        total = np.zeros((self.count, self.count))
+        for piece in rows.pieces(_ROWS_AT_ONCE) if len(rows) else ():
+            products = self.at(piece)
+            if piece.weights is not None:
+                products *= np.sqrt(piece.weights)[:, None]
+            total += products.T @ products
+        return total
+
+    @property
+    def count(self) -> int:
+        return self.first.curves.shape[1] * self.second.curves.shape[1]
+
+
+@dataclass(frozen=True)
+class SurfaceBasis:
+    """`mix` has shape (products, surfaces). The surfaces are uncorrelated, of variance one, the smoothest first."""
+
+    products: Products
+    mix: Floats
+
+    @classmethod
+    def of(cls, products: Products, gram: Floats) -> "SurfaceBasis":
+        """`gram` is that of the products, over all the rows."""
+        gram = gram / gram[0, 0]
+        sizes = np.outer(np.append(0, products.first.sizes), np.append(0, products.second.sizes)).ravel()
+        single, shapes = sizes == 0, np.diag(sizes)[:, sizes > 0]
+        among_singles = gram[np.ix_(single, single)] + 1e-9 * np.eye(single.sum())
+        shapes[single] = -np.linalg.solve(among_singles, gram[single] @ shapes)
+        mix, variances = principal_curves(gram, shapes)
+        # A surface that the rows barely show would be wild away from them.
+        return cls(products, mix[:, variances > 1e-7][:, : T["surfcurves"]])
+
+    @property
+    def columns(self) -> tuple[int, int]:
+        return self.products.first.column, self.products.second.column
+
+    @cached_property
+    def basis(self) -> Basis:
+        ones = np.ones(self.mix.shape[1])
+        return Basis(ones, [Block.by_roughness(Family.SURFACE, len(ones))] if len(ones) else [], ones, ones)
+
+    def features(self, rows: Located) -> Floats:
+        return self.products.at(rows) @ self.mix
+
+    def factors(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """Curves at the slots of each column, whose products add up to the surface."""
+        first, second = self.products.first.curves, self.products.second.curves
+        weights = (self.mix @ coefficients).reshape(first.shape[1], second.shape[1])
+        return (first, second @ weights.T) if first.shape[1] < second.shape[1] else (first @ weights, second)
+
+    def at(self, rows: Located, coefficients: Floats) -> Floats:
+        first, second = (rows.curves(j, curves) for j, curves in zip(self.columns, self.factors(coefficients)))
+        return np.einsum("nk,nk->n", first, second)
+
+
+def features_of(rows: Located, surfaces: Sequence[SurfaceBasis]) -> Floats:
+    return np.hstack([surface.features(rows) for surface in surfaces])
+
+
+def tabulate_with(rows: Located, surfaces: Sequence[SurfaceBasis]) -> Tables:
+    """The pair tables of the columns, and after them of the surfaces, which have a slot for each coefficient."""
+    tables = tabulate(rows)
+    if not surfaces:
+        return tables
+    sizes = (*tables.sizes, *(surface.mix.shape[1] for surface in surfaces))
+    sums, slots = np.zeros((sum(sizes), sum(sizes))), len(tables.sums)
+    sums[:slots, :slots] = tables.sums
+    for piece in rows.pieces(_ROWS_AT_ONCE) if len(rows) else ():
+        roots = np.sqrt(piece.row_weights)[:, None]
+        features = features_of(piece, surfaces) * roots
+        sums[slots:, slots:] += features.T @ features
+        sums[:slots, slots:] += piece.shares().T @ (features * roots)
+    sums[slots:, :slots] = sums[:slots, slots:].T
+    return Tables(sums, sizes)

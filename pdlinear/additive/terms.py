@@ -1,0 +1,204 @@
+"""A term's basis: the curves whose weighted sum it is, in blocks that each have one spectrum."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pdlinear.additive.smoothness import Block, Family, T, trend_likelihoods
+from pdlinear.additive.trends import Trends
+from pdlinear.numerics.arrays import Floats, Ints
+from pdlinear.numerics.bases import centred, complete_curves, principal_curves, standardized_curves
+from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.lowess import lowess_on_knots, waves_at
+
+T.update(index=0.15, tieknots=8, spot=4.0)
+_HIGHEST_DEGREE = 7
+# Past this many, levels are so nearly uncorrelated that they serve as a basis as they are.
+MANY_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column, and what the user asked of its curve. `codes` marks whole numbers that each have a knot."""
+
+    grid: Grid
+    kind: str = "smooth"
+    smoother: str = "lowess"
+    span: float | None = None
+    degree: int | None = None
+    codes: bool = False
+
+    @property
+    def is_monotone(self) -> bool:
+        return self.kind in ("monotone", "increasing", "decreasing")
+
+
+@dataclass(frozen=True)
+class Basis:
+    """`curves` has shape (slots, coefficients), and each column has variance one. A vector stands for a diagonal.
+
+    With `trends`, the first curve is the trend in use and `smooth` holds the knots' uncorrelated curves. Those come
+    next, with the trend taken out of them.
+    """
+
+    curves: Floats
+    blocks: list[Block]
+    smooth: Floats
+    gram: Floats
+    trends: Trends | None = None
+    trend_search: float = 0.0
+    _trend_coordinates: Floats = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def size(self) -> int:
+        return self.curves.shape[-1]
+
+    def values(self, coefficients: Floats) -> Floats:
+        return self.curves * coefficients if self.curves.ndim == 1 else self.curves @ coefficients
+
+    def project(self, sums: Floats) -> Floats:
+        """From sums by slot to sums by coefficient, along the first axis."""
+        return (sums.T * self.curves).T if self.curves.ndim == 1 else self.curves.T @ sums
+
+    def chosen(self, coefficients: Ints) -> Floats:
+        """The curves of these coefficients: shape (slots, coefficients)."""
+        if self.curves.ndim == 2:
+            return self.curves[:, coefficients]
+        return (np.arange(self.size)[:, None] == coefficients) * self.curves[:, None]
+
+    def squares(self, variances: Floats) -> Floats:
+        """The variance at each slot, if the coefficients are independent."""
+        return self.curves**2 * variances if self.curves.ndim == 1 else self.curves**2 @ variances
+
+    def emptied(self) -> "Basis":
+        return Basis(np.zeros((len(self.curves), 0)), [], self.smooth, self.gram)
+
+    def retrended(self, coefficients: Floats, residuals: Floats, resolution: float, amplitudes: Floats) -> "Basis":
+        """With the trend that suits the present curve plus the residuals, given as means by slot."""
+        if self.trends is None:
+            return self
+        count = 1 + self.smooth.shape[1]
+        signal = self.smooth.T @ (self.gram @ (self.curves[:-1, :count] @ coefficients[:count]) + residuals[:-1])
+        trend, search = self.trends.average(trend_likelihoods(self._trend_coordinates, signal, resolution, amplitudes))
+        curves = self.curves.copy()
+        curves[:-1, :count] = _around(trend, self.smooth, self.gram)
+        return Basis(curves, self.blocks, self.smooth, self.gram, self.trends, search, self._trend_coordinates)
+
+
+def basis_of(variable: Variable, gram: Floats) -> Basis:
+    """`gram` is the column's pair table with itself, as shares of the rows."""
+    if variable.grid.levels:
+        return _levels_basis(gram)
+    mass, gram = gram.sum(axis=1), gram[:-1, :-1]
+    curves, blocks, smooth, trends = _numeric_curves(variable, gram)
+    spots = _spots(variable, mass)
+    if spots.size:
+        shares = mass @ spots
+        blocks = [*blocks, *(Block.by_scale(Family.SPOT, T["spot"] * share * (1 - share)) for share in shares[:, None])]
+        spots = (spots - shares) / np.sqrt(shares * (1 - shares))
+    curves = np.hstack([np.vstack([curves, np.zeros(curves.shape[1])]), spots])
+    coordinates = np.empty(0) if trends is None else smooth.T @ gram @ trends.curves
+    return Basis(curves, blocks, smooth, gram, trends, 0.0, coordinates)
+
+
+def smooth_curves(grid: Grid, gram: Floats, trends: Trends | None) -> Floats:
+    """Uncorrelated curves at the knots, in order of their roughness by lowess."""
+    if grid.period is not None:
+        waves = waves_at(grid.unit_knots, circular=True)
+        return principal_curves(gram, centred(waves, gram.sum(axis=1)))[0]
+    assert trends is not None
+    # A little of the knots' own order keeps them apart inside a tight cluster.
+    positions = (1 - T["index"]) * trends.most_even() + T["index"] * np.linspace(0, 1, len(grid))
+    return complete_curves(gram, waves_at(positions))
+
+
+def fixed_smoother(variable: Variable, gram: Floats) -> tuple[Floats, Floats] | None:
+    """The curves and gains of the smoother that the user asked for, if any."""
+    grid = variable.grid
+    line = standardized_curves(grid.winsorized_knots if variable.kind != "linear" else grid.unit_knots, gram)
+    if variable.kind == "linear":
+        return line[:, None], np.ones(1)
+    if variable.degree is not None:
+        curves = _polynomials(grid, gram, variable.degree)
+        return curves, np.ones(curves.shape[1])
+    if variable.span is None:
+        return None
+    circular = grid.period is not None
+    curves = smooth_curves(grid, gram, None if circular else Trends.of(grid, gram))
+    if len(grid) <= 3:
+        return curves, np.ones(curves.shape[1])
+    coordinates = curves.T @ gram
+    removed = (
+        np.eye(curves.shape[1]) - coordinates @ lowess_on_knots(gram.sum(axis=1), variable.span, circular) @ curves
+    )
+    removed = (removed + removed.T) / 2
+    if not circular:
+        rest = np.eye(len(removed)) - np.outer(coordinates @ line, coordinates @ line)
+        removed = rest @ removed @ rest
+    losses, axes = np.linalg.eigh(removed)
+    return curves @ axes, (1 - losses).clip(0, 1)
+
+
+def _numeric_curves(variable: Variable, gram: Floats) -> tuple[Floats, list[Block], Floats, Trends | None]:
+    grid = variable.grid
+    if fixed := fixed_smoother(variable, gram):
+        return fixed[0], [Block(Family.FIXED, np.zeros(len(fixed[1]), np.intp), fixed[1])], fixed[0], None
+    family, slope = Family.CODES if variable.codes else Family.CURVE, Block.by_scale(Family.SLOPE, np.ones(1))
+    if variable.smoother == "poly" or len(grid) == 2:
+        smooth = _polynomials(grid, gram, _HIGHEST_DEGREE)
+        rest = [Block.by_roughness(family, smooth.shape[1] - 1)] if smooth.shape[1] > 1 else []
+        return smooth, [slope, *rest], smooth, None
+    if grid.period is not None:
+        smooth = smooth_curves(grid, gram, None)
+        return smooth, [Block.by_roughness(family, smooth.shape[1])], smooth, None
+    trends = Trends.of(grid, gram)
+    smooth = smooth_curves(grid, gram, trends)
+    blocks = [slope, Block.by_roughness(family, smooth.shape[1])]
+    return _around(trends.curves[:, 0], smooth, gram), blocks, smooth, trends
+
+
+def _around(trend: Floats, smooth: Floats, gram: Floats) -> Floats:
+    overlap = gram @ trend
+    size = np.sqrt(trend @ overlap)
+    return np.column_stack([trend / size, smooth - np.outer(trend, overlap @ smooth / size**2)])
+
+
+def _polynomials(grid: Grid, gram: Floats, degree: int) -> Floats:
+    """Orthogonal polynomials or, on a circle, harmonics."""
+    if grid.period is None:
+        positions = 2 * grid.winsorized_knots - 1
+        shapes = np.polynomial.legendre.legvander(positions, min(degree, len(grid) - 1))[:, 1:]
+    else:
+        orders = np.arange(2, min(2 * degree, len(grid) - 2) + 2)
+        shapes = np.cos(2 * np.pi * (orders // 2 * grid.unit_knots[:, None] + orders / 4 + 0.1))
+    shapes = centred(shapes, gram.sum(axis=1))
+    root = np.linalg.cholesky(gram + 1e-13 * np.eye(len(gram)))
+    return np.linalg.solve(np.linalg.qr(root.T @ shapes, mode="r").T, shapes.T).T
+
+
+def _spots(variable: Variable, mass: Floats) -> Floats:
+    """Indicators, by slot, of the values that need not lie on the curve."""
+    grid, slots = variable.grid, np.arange(len(mass))
+    spots = [slots == len(grid)]
+    if variable.kind != "linear":
+        spots += [slots < grid.inliers.start, (slots >= grid.inliers.stop) & (slots < len(grid))]
+        if grid.period is None and len(grid) > T["tieknots"]:
+            spots += [slots == tie for tie in grid.ties]
+    indicators = np.array(spots, float).T
+    return indicators[:, mass @ indicators > 1e-12]
+
+
+def _levels_basis(gram: Floats) -> Basis:
+    """A gap is one more level."""
+    mass = gram.diagonal()
+    occupied = mass > 1e-12
+    if len(mass) > MANY_LEVELS:
+        scales = np.where(occupied, mass, mass.max()) * occupied.sum()
+        curves, commonest = occupied / np.sqrt(mass + 1e-300), np.argsort(-mass, kind="stable")[: MANY_LEVELS // 4]
+        indicators = np.zeros((len(mass), len(commonest)))
+        indicators[commonest, np.arange(len(commonest))] = 1
+        smooth = centred(indicators, mass) / np.sqrt(mass[commonest])
+        return Basis(curves, [Block.by_scale(Family.LEVELS, scales)], smooth, mass)
+    curves, variances = principal_curves(gram, (np.eye(len(mass)) - mass)[:, occupied] * occupied[:, None])
+    family = Family.SLOPE if len(variances) == 1 else Family.LEVELS
+    return Basis(curves, [Block.by_scale(family, variances / variances.mean())], curves, gram)

@@ -1,0 +1,1 @@
+"""From curves to closed forms, a regression formula and an equation."""

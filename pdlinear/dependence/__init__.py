@@ -1,0 +1,1 @@
+"""Maximal correlation, and the test of whether a pair is curved."""

@@ -1,1 +1,0 @@
-"""The passes over the rows that take a frame and options to a record."""

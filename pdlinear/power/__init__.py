@@ -1,0 +1,1 @@
+"""Yeo-Johnson transforms: the curve, and the pairwise, Tetrad and structural searches."""

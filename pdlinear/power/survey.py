@@ -1,0 +1,136 @@
+"""What every Yeo-Johnson method learns about a table before it searches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pdlinear.numerics.arrays import Floats, Mask
+from pdlinear.numerics.cubic import PairSums, cubic_regressions
+from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.knots import knot_count, place_knots
+from pdlinear.numerics.located import Located
+from pdlinear.numerics.marginal import Marginal, spread_ranks
+from pdlinear.numerics.outliers import Range, Sample
+from pdlinear.numerics.tables import Tables, tabulate
+from pdlinear.power.candidates import Candidates
+from pdlinear.power.curve import PowerCurve
+from pdlinear.power.descent import column_nonlinearity
+from pdlinear.power.expression import Expression
+from pdlinear.power.pairs import Pairs
+
+_SWAMPED_SD = 3.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A table's numeric columns, with the sample's outliers read as gaps."""
+
+    sample: Sample
+
+    def with_harmless_outliers(self) -> "Survey":
+        """Takes back the outliers of each column whose variance they do not swamp."""
+        ranges = list(self.sample.ranges)
+        for j in np.flatnonzero(self.sample.outlier_counts):
+            whole = self.sample.marginals[j]
+            if _sd(whole) < _SWAMPED_SD * _sd(self.marginals[j]):
+                ranges[j] = whole.range
+        return self if ranges == self.sample.ranges else Survey(replace(self.sample, ranges=ranges))
+
+    @property
+    def marginals(self) -> list[Marginal]:
+        return self.sample.inlier_marginals
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        count = knot_count(len(self.marginals), wanted=5.5 * self.sample.size**0.2)
+        return [place_knots(marginal, count) for marginal in self.marginals]
+
+    @cached_property
+    def tables(self) -> Tables:
+        grids = self.grids
+        return self.sample.inlier_rows.sum(lambda part: tabulate(Located.of(grids, part))).without_gaps()
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self.tables)
+
+    @cached_property
+    def strength(self) -> Floats:
+        return self.pairs.spearman_strength()
+
+    @cached_property
+    def straight(self) -> "Figures":
+        return self.measure([PowerCurve(grid.knots[0], grid.knots[-1] - grid.knots[0]) for grid in self.grids])
+
+    def mass(self, column: int) -> Floats:
+        """Each knot's share of the rows: those that are nearer to it, in rank, than to the next."""
+        knots, marginal = self.grids[column].knots, self.marginals[column]
+        edges = (marginal.up_to(knots[:-1]) + marginal.below(knots[1:])) / 2
+        return np.diff(edges, prepend=0.0, append=marginal.total) / marginal.total
+
+    def candidates(self, column: int, lambda_range: Range, pins: Sequence[PowerCurve] | None) -> Candidates:
+        mass, pinned = self.tables.mass(column), pins[column] if pins else None
+        return Candidates.of(self.grids[column], mass, self.marginals[column], lambda_range, pinned)
+
+    def whole_range(self, column: int) -> Range:
+        return self.sample.marginals[column].range
+
+    def covered(self, column: int, curve: PowerCurve) -> PowerCurve:
+        if curve.low < curve.high:
+            return curve
+        return curve.covering(self.sample.ranges[column], self.whole_range(column))
+
+    def measure(self, curves: Sequence[PowerCurve]) -> "Figures":
+        """One pass that standardises the curves and takes their figures, exactly."""
+        rough = []
+        for j, curve in enumerate(curves):
+            curve = self.covered(j, curve)
+            values, mass = curve(self.grids[j].knots), self.mass(j)
+            mean = float(mass @ values)
+            rough.append(curve.restandardized(mean, float(np.sqrt(mass @ (values - mean) ** 2))))
+        sums = self.sample.inlier_cells.sum(lambda part: PairSums.among(rough, part.columns, part.weights))
+        means, sds, skews = sums.mean_sd_skew()
+        exact = [curve.restandardized(mean, sd) for curve, mean, sd in zip(rough, means, sds)]
+        curves = [each.folded() if each.is_straight else each for each in exact]
+        return Figures(curves, *cubic_regressions(sums.correlations()), skews)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Standardised curves; the R² and cubic gain from each column to each; each column's skew."""
+
+    curves: list[PowerCurve]
+    r2: Floats
+    gains: Floats
+    skews: Floats
+
+    def harms(self, raw: "Figures", marked: Mask) -> bool:
+        weaker = (self.r2 - raw.r2)[marked].mean() < -1e-12
+        return bool(weaker or column_nonlinearity(self.gains - raw.gains, marked).mean() > 1e-12)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a method found. `notes` says, for each column, why it was left alone or fitted differently.
+
+    `expressions` holds the names of the transforms that have one.
+    """
+
+    before: Figures
+    after: Figures
+    marked: Mask
+    notes: list[str]
+    expressions: Sequence[Expression | None]
+    n_sampled: int
+    n_iter: int = 1
+    converged: bool = True
+    linear_system: bool | None = None
+
+
+def _sd(marginal: Marginal) -> float:
+    ranks = spread_ranks(marginal.total, 2_000)
+    values, mass = marginal.at((ranks[1:] + ranks[:-1]) / 2), np.diff(ranks) / marginal.total
+    width = marginal.values[-1] - marginal.values[0]
+    return float(width * np.sqrt(mass @ ((values - mass @ values) / width) ** 2))

@@ -1,0 +1,1 @@
+"""The stored format of a model: its schema, its checks and its migrations."""
