@@ -194,7 +194,7 @@ class Accessor:
         if by == "pair":
             return Diagnosis.of(self._frame, weighting).by_pair()
         if not self._is_fit:
-            return Diagnosis.of(self._frame, weighting, fewest_columns=0).by_column()
+            return Diagnosis.of(self._frame, weighting, lenient=True).by_column()
         if weighting.given():
             raise OptionError(
                 "A fit's report describes that fit, so it takes no weights. Give them to the fit instead."

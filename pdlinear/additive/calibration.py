@@ -24,7 +24,7 @@ from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.tables import Tables, tabulate
 
-T.update(ycap=1e7, link=8, sdfloor=0.2, linktop=0.3, endshare=0.1, smearline=1)
+T.update(cap=0.3, ycap=1e7, link=8, sdfloor=0.2, linktop=0.3, endshare=0.1, smearline=1)
 # An odd count puts zero in the middle of a bin, where rounding error cannot move it to another.
 _RESIDUAL_BINS = 255
 _SCORE_KNOTS = np.sinh(np.linspace(-2.6, 2.6, 32))
@@ -52,9 +52,7 @@ class Calibrated:
 def calibrate(design: Design, solution: Solution, bounds: Range) -> Calibrated:
     grid, theta = design.variables[0].grid, solution.theta[:-1]
     held_out, spread = HeldOut.of(design, solution), np.sqrt(solution.noise_variance)
-    inverse = _inverse(
-        grid, theta, bounds, through_outliers=np.allclose(solution.theta, design.target.line), error=solution.error
-    )
+    inverse = _inverse(grid, theta, bounds, through_outliers=np.allclose(solution.theta, design.target.line))
     scores = _score_knots(inverse, theta, solution.error)
     tables, counts, squares = design.rows.sum(partial(_tabulate, held_out=held_out, grid=Grid(scores), spread=spread))
     tables = tables.without_gaps()
@@ -74,7 +72,7 @@ def calibrate(design: Design, solution: Solution, bounds: Range) -> Calibrated:
     return Calibrated(solution, held_out, outcome, error, squares / design.size)
 
 
-def _inverse(grid: Grid, theta: Floats, bounds: Range, through_outliers: bool, error: float) -> Inverse:
+def _inverse(grid: Grid, theta: Floats, bounds: Range, through_outliers: bool) -> Inverse:
     """Past each end the inverse goes on with its last slope, and closes in on a bound exponentially."""
     if grid.period is not None or (np.diff(theta) <= 0).any():
         return Inverse(np.empty(0), np.empty(0))
@@ -84,12 +82,13 @@ def _inverse(grid: Grid, theta: Floats, bounds: Range, through_outliers: bool, e
     for end, bound in zip((0, -1), bounds):
         chord = (theta[end] - theta[-1 - end]) * T["endshare"]
         inner = np.interp(theta[end] - chord, theta, knots)
-        if np.isfinite(bound):
-            targets = bound + (knots[end] - bound) * ((knots[end] - bound) / (inner - bound)) ** steps
+        rise, room = knots[end] - inner, bound - inner
+        if not np.isfinite(bound):
+            targets = knots[end] + rise * steps
+        elif rise / room < 1:
+            targets = knots[end] - (bound - knots[end]) * np.expm1(np.log1p(-rise / room) * steps)
         else:
-            targets = knots[end] + (knots[end] - inner) * (
-                steps if bounds == (-np.inf, np.inf) and error < 0.02 else np.minimum(steps, T["ycap"] / T["endshare"])
-            )
+            targets = np.full(len(steps), bound)
         sides.append((theta[end] + chord * steps, targets))
     return Inverse(
         *(np.concatenate([low[::-1], inner, high]) for low, inner, high in zip(sides[0], (theta, knots), sides[1]))
@@ -149,7 +148,10 @@ def _means(
             precisions, signal**2 * precisions, amplitudes_between(noise / size, noise * T["linktop"])
         )
         gains = 1 - 1 / (1 + choice.variances * precisions)
-        means, df = means + spreads * (waves @ (gains * signal)), gains.sum() + choice.search[0]
+        correction, found = spreads * (waves @ (gains * signal)), centred(means, mass)
+        # The correction only reshapes what the terms found. It must not make a predictor out of a score that is noise.
+        scale = min(1.0, T["cap"] * np.sqrt(mass @ found**2 / (mass @ correction**2 + 1e-300)))
+        means, df = means + scale * correction, scale * (gains.sum() + choice.search[0])
     means += spreads * (sums.sum() - mass @ means) / (mass @ spreads)
     # A held-out score falls as its own target rises. Only a curve that may fall could take that for signal.
     means = nearest_monotone(means, mass, 1) if rising else means

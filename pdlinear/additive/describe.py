@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from pdlinear.additive.design import Design
-from pdlinear.additive.ends import drifts, extended_curve
+from pdlinear.additive.ends import ENDLESS, drifts, extended_curve, trusted_reaches
 from pdlinear.additive.figures import covariance_of, error_factors, stand_ins, unique_sums
 from pdlinear.additive.outcome import Outcome
 from pdlinear.additive.record import PairTerm, Score, Surface
 from pdlinear.additive.regression import direction_of
 from pdlinear.additive.result import Result
 from pdlinear.additive.solution import Solution
+from pdlinear.additive.terms import Variable
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.cubic import table_gains
 from pdlinear.numerics.curves import KnotCurve
-from pdlinear.numerics.monotone import strictly_monotone
+from pdlinear.numerics.monotone import nearest_monotone, strictly_monotone
 from pdlinear.numerics.multinomial import Softmax
 
 
@@ -39,7 +40,7 @@ class Description:
         shared = {"nonlinearity_before": before, "nonlinearity_after": after}
         solution, grid, term = self.result.solution, self.design.variables[column].grid, column - 1
         if not column:
-            curve = extended_curve(grid, self.result.theta, self._masses[0], without_limit=True)
+            curve = extended_curve(grid, self.result.theta, self._masses[0], ENDLESS)
             unknown = {
                 "importance": np.nan,
                 "unique": np.nan,
@@ -48,12 +49,11 @@ class Description:
                 "noise_factor": 1.0,
             }
             return shared | unknown | {"curve": curve, "df": solution.target_df + 1}
-        errors, values = self._errors[term], self._values[term]
         return shared | {
             **self._sizes(term),
-            "curve": self._curve(column, values),
-            "errors": errors[:-1][grid.inliers],
-            "drift": drifts(grid, values, self._masses[column], errors),
+            "curve": self._curve(column, self._values[term]),
+            "errors": self._errors[term][:-1][grid.inliers],
+            "drift": self._drifts[term],
             "noise_factor": float(solution.noise_factors[solution.slices[term].start]),
         }
 
@@ -85,12 +85,25 @@ class Description:
         return tuple(scores)
 
     def curves(self) -> list[KnotCurve]:
-        """The kept predictors', then the target's."""
-        target = extended_curve(self.design.variables[0].grid, self.result.theta, self._masses[0], without_limit=True)
-        return [*(self._curve(j, self._values[j - 1]) for j in self.columns), target]
+        """The kept predictors', then the target's, without the work of judging how far their trends can be trusted."""
+        values, variables = [self.result.theta, *self._values], self.design.variables
+        return [extended_curve(variables[j].grid, values[j], self._masses[j], ENDLESS) for j in (*self.columns, 0)]
+
+    @property
+    def r2(self) -> float:
+        """In sample, of the curves as they are stored."""
+        if self.result.is_log_odds:
+            return self.result.r2
+        weights = [
+            self.result.theta,
+            *(-values for values in (*self._values, *self.result.solution.curves[len(self._values) :])),
+        ]
+        flat = np.concatenate(weights)
+        return float(np.clip(1 - flat @ self.design.tables.sums @ flat / self.design.size, 0, 1))
 
     def _curve(self, column: int, values: Floats) -> KnotCurve:
-        return extended_curve(self.design.variables[column].grid, values, self._masses[column], self.result.plain_line)
+        reaches = ENDLESS if self.result.plain_line else trusted_reaches(self._drifts[column - 1], self._noise_sd)
+        return extended_curve(self.design.variables[column].grid, values, self._masses[column], reaches)
 
     def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
         surfaces = []
@@ -114,18 +127,41 @@ class Description:
     def _centred(self, solution: Solution) -> list[Floats]:
         """Each predictor's values at its slots, with mean zero. A gap that no training row had is at that mean."""
         curves = []
-        for variable, mass, values, mean in zip(
-            self.design.variables[1:], self._masses[1:], solution.curves, self._means(solution)
-        ):
-            values = (values - mean) * np.append(np.ones(len(mass) - 1), mass[-1] > 1e-12)
-            if variable.is_monotone:
-                values[:-1] = strictly_monotone(values[:-1], mass[:-1], direction_of(variable, values[:-1], mass[:-1]))
+        for variable, mass, values in zip(self.design.variables[1:], self._masses[1:], solution.curves):
+            values = values.copy()
+            if sign := self._direction(variable, values, mass):
+                own = slice(-1) if variable.is_monotone else variable.grid.inliers
+                values[own] = strictly_monotone(values[own], mass[own], sign)
+            values -= mass @ values
+            values[-1] *= mass[-1] > 1e-12
             curves.append(values)
         return curves
+
+    def _direction(self, variable: Variable, values: Floats, mass: Floats) -> int:
+        """The way in which a curve must run, or does but for turns that are smaller than noise. Otherwise 0."""
+        if variable.is_monotone:
+            return direction_of(variable, values[:-1], mass[:-1])
+        if variable.grid.levels or variable.grid.period is not None or variable.span or variable.degree:
+            return 0
+        values, mass = values[variable.grid.inliers], mass[variable.grid.inliers]
+        sign = 1 if values[-1] > values[0] else -1
+        in_turns = mass @ (values - nearest_monotone(values, mass, sign)) ** 2
+        return sign * bool(0 < in_turns < min(2 * self._noise_sd**2 / self.design.size, mass @ values**2 / 50))
 
     @cached_property
     def _values(self) -> list[Floats]:
         return self._centred(self.result.solution)
+
+    @cached_property
+    def _drifts(self) -> list[Floats]:
+        grids = [variable.grid for variable in self.design.variables[1:]]
+        return [*map(drifts, grids, self._values, self._masses[1:], self._errors)]
+
+    @property
+    def _noise_sd(self) -> float:
+        """Of one row's response, on the scale of the curves."""
+        solution = self.result.solution
+        return float(np.sqrt(solution.noise_variance * self.design.size / solution.gram.size))
 
     @cached_property
     def _masses(self) -> list[Floats]:

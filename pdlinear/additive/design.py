@@ -17,6 +17,8 @@ from pdlinear.numerics.partitions import Partitions
 from pdlinear.numerics.tables import Tables
 
 _FOLDS = 10
+# In longer tables every leverage is taken as the mean, which is generalised cross-validation.
+_ROWS_WITH_OWN_LEVERAGES = 5_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Design:
         singles = [basis_of(each, self.tables.pair(j, j) / self.size) for j, each in enumerate(self.variables) if j]
         bases = [*singles, *(surface.basis for surface in self.surfaces)]
         return [basis.emptied() if term in self.dropped else basis for term, basis in enumerate(bases)]
+
+    @property
+    def has_own_leverages(self) -> bool:
+        return self.size <= _ROWS_WITH_OWN_LEVERAGES
 
     @property
     def predictor_count(self) -> int:

@@ -9,10 +9,12 @@ from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.curves import KnotCurve
 from pdlinear.numerics.grid import Grid, midranks
 
-T.update(snr=0.0, reach=1.0, damp=0.5)
+T.update(trust=0.3, snr=0.0, reach=1.0, damp=0.5)
 # The last segment alone rests on a row or two, so a slope is taken over this share of the range, and of the rows.
 _END_RANGE, _END_MASS = 0.15, 0.03
 _LAST_ROWS = 0.1
+_SHORTEST_REACH = 0.1
+ENDLESS = np.full(2, np.inf)
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,11 @@ class End:
         return float(values[-1]), slope, abs(slope - long_slope)
 
 
-def extended_curve(grid: Grid, values: Floats, mass: Floats, without_limit: bool) -> KnotCurve:
+def extended_curve(grid: Grid, values: Floats, mass: Floats, reaches: Floats) -> KnotCurve:
     """The curve with these values and masses at the grid's slots, and with its way on past each end.
 
-    It runs through any outliers, or else follows its end trend for one more range of the data. Then it is level,
-    so that no value can blow it up, unless it is to go on `without_limit`.
+    It runs through any outliers, and then follows its end trend for as many of its ranges as `reaches` gives, which
+    may be infinity. After that it is level.
     """
     gap, values, mass = float(values[-1]), values[:-1], mass[:-1] / mass[:-1].sum()
     if grid.levels or grid.period is not None:
@@ -65,27 +67,32 @@ def extended_curve(grid: Grid, values: Floats, mass: Floats, without_limit: bool
     inner, outer_knots, outer_values = grid.knots[grid.inliers], [], []
     width = inner[-1] - inner[0]
     outliers = np.arange(grid.inliers.start)[::-1], np.arange(grid.inliers.stop, len(grid))
-    for end, edge, sign, beyond in zip(End.both(grid, values, mass), inner[[0, -1]], (-1, 1), outliers):
+    for end, edge, sign, beyond, reach in zip(End.both(grid, values, mass), inner[[0, -1]], (-1, 1), outliers, reaches):
         if len(beyond):
-            distances = np.abs(grid.knots[beyond] - edge) / width
-            slope = (values[beyond[-1]] - end.values[-1]) / distances[-1]
-            knots, heights, reach = grid.knots[beyond], values[beyond], distances[-1] * T["reach"]
+            knots, heights = grid.knots[beyond], values[beyond]
+            covered = abs(knots[-1] - edge) / width
+            slope, stretch = (heights[-1] - end.values[-1]) / covered, min(reach, 1) * covered
         else:
-            level, slope, doubt = end.trend()
-            slope *= 1 if without_limit else slope**2 / (slope**2 + T["snr"] * doubt**2 + 1e-300)
-            step = min(-end.distances[-2], 0.05)
-            knots, heights, reach = (
+            (level, slope, _), step = end.trend(), min(-end.distances[-2], _SHORTEST_REACH / 2)
+            knots, heights, stretch = (
                 np.array([edge + sign * step * width]),
                 np.array([level + slope * step]),
-                T["reach"] - step,
+                min(reach, 1) - step,
             )
-            slope *= 1 if without_limit else T["damp"]
-        knots = np.append(knots, knots[-1] + sign * width * reach * np.array([1, 2]))
-        heights = np.append(heights, heights[-1] + slope * reach * np.array([1, 1 + without_limit]))
-        outer_knots.append(knots[::sign])
-        outer_values.append(heights[::sign])
+        outer_knots.append(np.append(knots, knots[-1] + sign * width * stretch * np.array([1, 2]))[::sign])
+        outer_values.append(
+            np.append(heights, heights[-1] + slope * stretch * np.array([1, 1 + np.isinf(reach)]))[::sign]
+        )
     outer = np.concatenate(outer_knots), np.concatenate(outer_values)
     return KnotCurve(Grid(inner), values[grid.inliers], mass[grid.inliers] / mass[grid.inliers].sum(), gap, *outer)
+
+
+def trusted_reaches(drift: Floats, noise_sd: float) -> Floats:
+    """A trend is followed while its error is small beside the noise, and for one range at most.
+
+    So no value, not even a code such as 9999, can blow up a curve.
+    """
+    return np.clip(T["trust"] * noise_sd / (drift + 1e-300), _SHORTEST_REACH, 1)
 
 
 def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:

@@ -73,6 +73,8 @@ def error_factors(design: Design, solution: Solution) -> list[Floats]:
     )
     covariance, noise = ridge.inverse * solution.noise_variance, solution.noise_factors
     if design.group_ranks is None:
+        # Smoothing took uneven spread only halfway. An error takes it in full.
+        noise = noise * solution.noise.design_effects
         if solution.choice is not None:
             noise = np.maximum(noise, solution.choice.kappa[solution.spectra.owner])
         covariance = covariance * np.sqrt(np.outer(noise[ridge.core], noise[ridge.core]))

@@ -72,8 +72,8 @@ class Problem:
             converged=result.solution.converged,
             terms=tuple(self._term(j, described) for j in (*described.columns, 0)),
             pairs=described.pairs(),
-            r2=result.r2,
-            r2_adj=result.r2_adj,
+            r2=(r2 := described.r2),
+            r2_adj=min(result.r2_adj, r2),
             r2_predict=result.r2_predict,
             n_missing_rows=dataset.missing[labels[0]],
             n_outlier_rows=self._outlier_rows(),
@@ -183,7 +183,7 @@ def _variable(dataset: Dataset, j: int, count: int, options: AdditiveOptions) ->
     if column.has_levels:
         return Variable(Grid.of_levels(column.level_count), column.kind)
     grid = place_knots(dataset.marginals[j], count, dataset.sample.ranges[j], column.period)
-    codes = column.holds == "numbers" and grid.is_complete and not (grid.knots % 1).any()
+    codes = grid.is_complete and grid.is_lattice
     return Variable(grid, column.kind, options.smoother, options.span_of(column.label), options.degree, codes)
 
 

@@ -20,13 +20,15 @@ _MOST_STEPS, _TOLERANCE = 200, 1e-10
 class Gram:
     """With X for the intercept and the terms' curves, and Z for the target's slots: X'X, X'Z and Z'Z.
 
-    `terms` says to which term each coefficient belongs.
+    `terms` says to which term each coefficient belongs. `fixed` holds the penalties that the user set, each
+    with the coefficients that it is on.
     """
 
     matrix: Floats
     cross: Floats
     target: Floats
     terms: Ints
+    fixed: Sequence[tuple[Ints, Floats]]
 
     @classmethod
     def of(cls, tables: Tables, bases: Sequence[Basis]) -> "Gram":
@@ -39,7 +41,10 @@ class Gram:
 
         half = project(tables.sums)
         terms = np.repeat(np.arange(len(bases) + 1), [1, *(basis.size for basis in bases)])
-        return cls(project(half.T), half[:, target], tables.sums[target, target], terms)
+        starts, size = (own.start for own in coefficient_slices(bases)), half[0, target].sum()
+        penalties = [(start, basis.penalty) for start, basis in zip(starts, bases) if basis.penalty is not None]
+        fixed = [(start + np.arange(len(penalty)), size * penalty) for start, penalty in penalties]
+        return cls(project(half.T), half[:, target], tables.sums[target, target], terms, fixed)
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -67,11 +72,15 @@ class Ridge:
         self.gram, self.penalties = gram, penalties
         self.core = np.flatnonzero(penalties < np.inf)
         self.others = self.core[:0]
-        if len(self.core) > _CORE:
+        most = _CORE + sum(len(coefficients) for coefficients, _ in gram.fixed)
+        if len(self.core) > most:
             order = self.core[np.argsort(penalties[self.core].astype(np.float32), kind="stable")]
-            self.core, self.others = np.sort(order[:_CORE]), np.sort(order[_CORE:])
+            self.core, self.others = np.sort(order[:most]), np.sort(order[most:])
         block = gram.block(self.core)
         block.flat[:: len(block) + 1] += penalties[self.core]
+        self._fixed = [(own, penalty) for own, penalty in gram.fixed if np.isin(own, self.core).all()]
+        for own, penalty in self._fixed:
+            block[np.ix_(*[np.searchsorted(self.core, own)] * 2)] += penalty
         self.inverse = np.linalg.inv(block)
 
     @cached_property
@@ -79,6 +88,8 @@ class Ridge:
         """For each coefficient, the share of the rows that the other terms leave it, were all terms unrelated."""
         gram, edf = self.gram, np.zeros(len(self.penalties))
         edf[self.core] = 1 - self.penalties[self.core] * self.inverse.diagonal()
+        for own, _ in self._fixed:
+            edf[own] = (gram.diagonal[own] * self.inverse.diagonal()[np.searchsorted(self.core, own)]).clip(0, 1)
         unspent = np.ones(len(edf))
         for _ in range(_UNSPENT_ROUNDS if len(self.others) else 1):
             information = (unspent * gram.diagonal)[self.others]
@@ -99,7 +110,10 @@ class Ridge:
     def edf(self) -> Floats:
         """The effective degrees of freedom of each coefficient."""
         used = self.penalties < np.inf
-        return used - np.where(used, self.penalties, 0) * self.variances
+        edf = used - np.where(used, self.penalties, 0) * self.variances
+        for own, penalty in self._fixed:
+            edf[own] -= (self.inverse[np.ix_(*[np.searchsorted(self.core, own)] * 2)] * penalty.T).sum(axis=1)
+        return edf
 
     def solve(self, sums: Floats) -> Floats:
         """For one right-hand side, or one in each column."""
@@ -126,6 +140,8 @@ class Ridge:
         misfit = first = (residual * direction).sum(axis=0) + 1e-300
         for _ in range(_MOST_STEPS):
             pushed = self.gram.times(direction) + penalties * direction
+            for own, penalty in self._fixed:
+                pushed[own] += penalty @ direction[own]
             step = misfit / ((direction * pushed).sum(axis=0) + 1e-300)
             solution += step * direction
             residual -= step * pushed

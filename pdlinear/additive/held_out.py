@@ -17,8 +17,6 @@ from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.located import Located
 
 T.update(stein=0.5, maxlev=0.9)
-# In longer tables every leverage is taken as the mean, which is generalised cross-validation.
-_ROWS_WITH_OWN_LEVERAGE = 5_000
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class HeldOut:
         optimism = 1 + T["stein"] * solution.search_df / solution.edf
         if design.group_ranks is not None:
             solutions = [solution.on(design.tables - fold) for fold in design.fold_tables]
-        elif design.size <= _ROWS_WITH_OWN_LEVERAGE:
+        elif design.has_own_leverages:
             leverage = Leverage.of(solution)
         fits = [(each.curves, float(each.coefficients[0])) for each in solutions]
         return cls(solution.theta, fits, design.surfaces, design.group_ranks, leverage, optimism)

@@ -23,6 +23,8 @@ UNBOUNDED = -np.inf, np.inf
 _PLAIN_LINE_R2, _PLAIN_LINE_AGREEMENT = 0.98, 0.999
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
 _TURN_MUST_LEAVE = 0.8
+_ERROR_OF_NO_RELATION = 0.8
+_EXACT = 1e-9
 
 
 def fit_numeric(design: Design, method: str, bounds: Range) -> Result:
@@ -73,7 +75,12 @@ def _proposals(
     is_set = method == "ace" and (variable.span is not None or variable.degree is not None)
     start = target.eigencurve(residuals, rising=True) if is_set else target.likeliest_trend(residuals)
     turning = pilot.with_target(*target.eigencurve(residuals))
-    if method == "ace" and only is None and not variable.is_monotone and _turn_is_clear(turning, start[0], residuals):
+    if (
+        method == "ace"
+        and only is None
+        and not variable.is_monotone
+        and _turn_is_clear(design, turning, start[0], residuals)
+    ):
         yield "turning", regress(design, roughly(turning))
 
     rising = roughly(pilot.with_target(*start))
@@ -86,23 +93,28 @@ def _proposals(
                 rising = roughly(rising)
         rising = regress(design, rising)
     yield "rising", rising
-    if not np.allclose(rising.theta, target.line):
-        yield "line", regress(design, rising.with_target(target.line) if T["linestart"] else roughly(pilot))
+    # A line through the outliers is on offer only where the other rows show a relation for them to continue.
+    if any(variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
+        pilot = pilot.with_target(target.standardized(variable.grid.winsorized_knots))
+    if not np.allclose(rising.theta, pilot.theta):
+        yield "line", regress(design, roughly(pilot))
 
 
-def _turn_is_clear(turning: Solution, rising: Floats, residuals: Floats) -> bool:
+def _turn_is_clear(design: Design, turning: Solution, rising: Floats, residuals: Floats) -> bool:
     left = (turning.theta @ residuals @ turning.theta) / (rising @ residuals @ rising + 1e-300)
+    # A curve with a spike rests on few rows, however many there are.
+    rows = design.size / max(design.target.mass @ turning.theta[:-1] ** 4 / 3, 1) ** 2
     # About what the best of all curves on both sides would gain on noise, from the largest root of a Wishart matrix.
-    chance = (np.sqrt(turning.edf) + np.sqrt(turning.target_df + 1)) ** 2 / max(turning.gram.size - turning.edf, 1)
+    chance = (np.sqrt(turning.edf) + np.sqrt(turning.target_df + 1)) ** 2 / max(rows - turning.edf, 1)
     return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance) and not is_monotone(turning.theta[:-1]))
 
 
 def _beats(design: Design, rival: Calibrated, kept: Calibrated) -> bool:
     """Whether the rival's held-out error, in the target's own units, is lower beyond noise."""
-    if rival.error >= kept.error * (1 - T["mat"]):
-        return False
-    if rival.error < T["half"] * kept.error:
+    if rival.error < max(T["half"] * kept.error, _EXACT):
         return True
+    if rival.error >= kept.error:
+        return False
     sums = design.rows.sum(partial(_paired_sums, rival=rival, kept=kept, knots=design.variables[0].grid.knots))
     total, squares, by_group = sums
     variance = squares - total**2 / design.size if design.group_ranks is None else by_group @ by_group

@@ -26,28 +26,16 @@ def roughly(start: Solution) -> Solution:
 
 
 def regress(design: Design, start: Solution) -> Solution:
-    """The finished fit, from a rough one."""
-    solution = start.retrended().smoothed(design.max_iter)
+    """The finished fit, from a rough one, which counts as its first round."""
+    rounds = design.max_iter - 1
+    solution = start.retrended().smoothed(rounds)
     if design.group_ranks is not None:
-        noise = replace(solution.noise, design_effects=_design_effects(design, solution))
-        solution = replace(solution, noise=noise, choice=None).retrended().smoothed(design.max_iter)
-    elif T["het"] and design.size <= 5000 and solution.noise.variance is None:
-        squares = design.rows.sum(partial(_squares_by_slot, held_out=HeldOut.of(design, solution)))
-        effects = np.ones(len(solution.coefficients))
-        overall = squares[design.tables.slices[0]].sum() / design.size
-        for basis, own, j in zip(solution.bases[: design.predictor_count], solution.slices, range(1, 9999)):
-            c2 = basis.curves**2
-            pr = replace(basis, curves=c2).project
-            effects[own] = (
-                pr(squares[design.tables.slices[j]])
-                / (pr(design.tables.mass(j)) + 1e-300)
-                / (overall if T["het"] == 1 else solution.noise_variance)
-            )
-        effects = np.maximum(effects ** T["hetp"], T["hetmin"])
-        noise = replace(solution.noise, design_effects=effects)
-        solution = replace(solution, noise=noise)
-        solution = (solution.retrended() if T["hetre"] else solution).smoothed(design.max_iter)
-    return constrained(design, _without_bias(solution))
+        noise = replace(solution.noise, design_effects=_clustering(design, solution))
+        solution = replace(solution, noise=noise, choice=None).retrended().smoothed(max(rounds, 1))
+    elif design.has_own_leverages and solution.noise.variance is None and np.ndim(solution.noise.design_effects) == 0:
+        noise = replace(solution.noise, design_effects=_unevenness(design, solution))
+        solution = replace(solution, noise=noise).smoothed(rounds)
+    return constrained(design, _without_bias(replace(solution, n_iter=solution.n_iter + 1)))
 
 
 def constrained(design: Design, solution: Solution) -> Solution:
@@ -94,12 +82,29 @@ def _sums_by_group(rows: Located, held_out: HeldOut) -> Any:
     return total
 
 
-def _squares_by_slot(rows, held_out):
-    observed, scores = held_out(rows)
-    return rows.shares().T @ ((observed - scores) ** 2 * rows.row_weights)
+def _unevenness(design: Design, solution: Solution) -> Floats:
+    """How much noisier each coefficient is than an even spread would make it, as in White's (1980) errors.
+
+    This keeps a curve from following the few rows in a long tail, where the spread is often widest. It rests on
+    those same few rows, so it is taken halfway, in the log, toward an even spread.
+    """
+    squares = design.rows.sum(partial(_squares_by_slot, held_out=HeldOut.of(design, solution)))
+    ratios = np.ones(len(solution.coefficients))
+    for column, (basis, own, by_slot) in enumerate(zip(solution.bases, solution.slices, squares), 1):
+        sums, weights = (
+            replace(basis, curves=basis.curves**2).project(np.column_stack([by_slot, design.tables.mass(column)])).T
+        )
+        ratios[own] = sums / (weights * solution.noise_variance + 1e-300)
+    return np.sqrt(np.maximum(ratios, 1))
 
 
-def _design_effects(design: Design, solution: Solution) -> Floats:
+def _squares_by_slot(rows: Located, held_out: HeldOut) -> tuple[Floats, ...]:
+    """For each predictor, the squared held-out residuals that each slot has a share in."""
+    squares = np.square(np.subtract(*held_out(rows))) * rows.row_weights
+    return tuple(rows.sums(column, squares) for column in range(1, len(rows.sizes)))
+
+
+def _clustering(design: Design, solution: Solution) -> Floats:
     """How much the groups inflate the variance of each block's coefficients (Liang and Zeger 1986)."""
     owner = solution.spectra.owner
     clustered = np.bincount(owner, np.square(group_scores(design, solution)).sum(axis=0))

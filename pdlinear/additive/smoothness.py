@@ -33,7 +33,7 @@ class Family(IntEnum):
     CURVE = 3  # curves in order of roughness
     CODES = 4  # the same, where each value may also have an effect of its own
     SURFACE = 5  # a pair term
-    FIXED = 6  # gains that the user chose
+    FIXED = 6  # a smoother that the user chose
 
 
 # Curves of about the same roughness are judged together, in bands that start at these ranks.
@@ -50,7 +50,7 @@ _KAPPAS = np.append(np.ones(len(_DECAYS) - len(_NOISE_FACTORS)), _NOISE_FACTORS)
 
 @dataclass(frozen=True)
 class Block:
-    """Coefficients that share a spectrum. `scales` multiplies their variances or, if FIXED, holds their gains."""
+    """Coefficients that share a spectrum. `scales` multiplies their variances."""
 
     family: Family
     bands: Ints

@@ -15,7 +15,7 @@ from pdlinear.numerics.tables import Tables
 T.update(sdf=0.0, nfloor=10, least=0.02, tol=0.02, pilot=8.0, dfpad=2.0, full=3)
 SMALLEST_ERROR = 1e-12
 # As a share of the rows' weight. It keeps exact duplicates solvable.
-_SMALLEST_PENALTY = 1e-10
+_SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-6
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ class Solution:
         information = gram.diagonal * ridge.unspent
         used = np.where(ridge.penalties < np.inf, ridge.penalties, 0)
         score = self._residual_sums + self.coefficients * information
-        variances = ridge.variances[ridge.core]
+        variances = np.abs(ridge.variances[ridge.core]) + 1e-300
         information[ridge.core], score[ridge.core] = (
             1 / variances - used[ridge.core],
             self.coefficients[ridge.core] / variances,
@@ -205,7 +205,11 @@ class Solution:
 
 def _penalties(gram: Gram, spectra: Spectra, information: Floats | float, odds: Floats) -> Floats:
     """The penalties that give each coefficient a gain of odds / (1 + odds). One with next to no gain is left out."""
-    fixed = spectra.family == Family.FIXED
-    given = gram.size * (1 - spectra.scales) / (spectra.scales + 1e-30)
-    penalties = np.maximum(np.where(fixed, given, information / (odds + 1e-30)), _SMALLEST_PENALTY * gram.size)
+    # A coefficient that the others nearly determine keeps some penalty even in an exact fit, to keep it stable.
+    smallest = _SMALLEST_PENALTY * gram.size + _COLLINEAR_PENALTY * np.maximum(gram.diagonal - information, 0)
+    penalties = np.where(
+        spectra.family == Family.FIXED,
+        _SMALLEST_PENALTY * gram.size,
+        np.maximum(information / (odds + 1e-30), smallest),
+    )
     return np.where(gram.diagonal > T["least"] * penalties, penalties, np.inf)

@@ -125,7 +125,8 @@ class Target:
         if grid.levels:
             curves = principal_curves(self.gram, np.eye(len(grid)) - self.mass)[0]
         elif fixed := fixed_smoother(self.variable, self.gram):
-            return fixed
+            gains, axes = np.linalg.eigh((fixed[1] + fixed[1].T) / 2)
+            return fixed[0] @ axes, gains.clip(0, 1)
         else:
             curves = smooth_curves(grid, self.gram, None if grid.period else self.trends)
             curves = curves[:, : int(np.clip(self.size ** (1 / 3), 2, _TURNING_CURVES))]

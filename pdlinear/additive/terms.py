@@ -1,6 +1,6 @@
 """A term's basis: the curves whose weighted sum it is, in blocks that each have one spectrum."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ MANY_LEVELS = 100
 
 @dataclass(frozen=True)
 class Variable:
-    """A column, and what the user asked of its curve. `codes` marks whole numbers that each have a knot."""
+    """A column, and what the user asked of its curve. `codes` marks counts or codes that each have a knot."""
 
     grid: Grid
     kind: str = "smooth"
@@ -38,7 +38,7 @@ class Basis:
     """`curves` has shape (slots, coefficients), and each column has variance one. A vector stands for a diagonal.
 
     With `trends`, the first curve is the trend in use and `smooth` holds the knots' uncorrelated curves. Those come
-    next, with the trend taken out of them.
+    next, with the trend taken out of them. `penalty` is a fixed one, per row, on the first coefficients.
     """
 
     curves: Floats
@@ -46,8 +46,9 @@ class Basis:
     smooth: Floats
     gram: Floats
     trends: Trends | None = None
+    trend_coordinates: Floats | None = None
+    penalty: Floats | None = None
     trend_search: float = 0.0
-    _trend_coordinates: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def size(self) -> int:
@@ -75,14 +76,14 @@ class Basis:
 
     def retrended(self, coefficients: Floats, residuals: Floats, resolution: float, amplitudes: Floats) -> "Basis":
         """With the trend that suits the present curve plus the residuals, given as means by slot."""
-        if self.trends is None:
+        if self.trends is None or self.trend_coordinates is None:
             return self
         count = 1 + self.smooth.shape[1]
         signal = self.smooth.T @ (self.gram @ (self.curves[:-1, :count] @ coefficients[:count]) + residuals[:-1])
-        trend, search = self.trends.average(trend_likelihoods(self._trend_coordinates, signal, resolution, amplitudes))
+        trend, search = self.trends.average(trend_likelihoods(self.trend_coordinates, signal, resolution, amplitudes))
         curves = self.curves.copy()
         curves[:-1, :count] = _around(trend, self.smooth, self.gram)
-        return Basis(curves, self.blocks, self.smooth, self.gram, self.trends, search, self._trend_coordinates)
+        return replace(self, curves=curves, trend_search=search)
 
 
 def basis_of(variable: Variable, gram: Floats) -> Basis:
@@ -90,15 +91,21 @@ def basis_of(variable: Variable, gram: Floats) -> Basis:
     if variable.grid.levels:
         return _levels_basis(gram)
     mass, gram = gram.sum(axis=1), gram[:-1, :-1]
-    curves, blocks, smooth, trends = _numeric_curves(variable, gram)
+    if fixed := fixed_smoother(variable, gram):
+        smooth, identity = fixed[0], np.eye(len(fixed[1]))
+        curves, blocks, trends = smooth, [Block.by_roughness(Family.FIXED, len(identity))], None
+        # The penalty under which least squares is that smoother.
+        penalty = None if (fixed[1] == identity).all() else np.linalg.inv(fixed[1] + 1e-9 * identity) - identity
+    else:
+        (curves, blocks, smooth, trends), penalty = _numeric_curves(variable, gram), None
     spots = _spots(variable, mass)
     if spots.size:
         shares = mass @ spots
         blocks = [*blocks, *(Block.by_scale(Family.SPOT, T["spot"] * share * (1 - share)) for share in shares[:, None])]
         spots = (spots - shares) / np.sqrt(shares * (1 - shares))
     curves = np.hstack([np.vstack([curves, np.zeros(curves.shape[1])]), spots])
-    coordinates = np.empty(0) if trends is None else smooth.T @ gram @ trends.curves
-    return Basis(curves, blocks, smooth, gram, trends, 0.0, coordinates)
+    coordinates = None if trends is None else smooth.T @ gram @ trends.curves
+    return Basis(curves, blocks, smooth, gram, trends, coordinates, penalty)
 
 
 def smooth_curves(grid: Grid, gram: Floats, trends: Trends | None) -> Floats:
@@ -113,36 +120,28 @@ def smooth_curves(grid: Grid, gram: Floats, trends: Trends | None) -> Floats:
 
 
 def fixed_smoother(variable: Variable, gram: Floats) -> tuple[Floats, Floats] | None:
-    """The curves and gains of the smoother that the user asked for, if any."""
+    """The smoother that the user asked for, if any: uncorrelated curves, and its matrix on their coordinates."""
     grid = variable.grid
-    line = standardized_curves(grid.winsorized_knots if variable.kind != "linear" else grid.unit_knots, gram)
     if variable.kind == "linear":
-        return line[:, None], np.ones(1)
+        return standardized_curves(grid.unit_knots, gram)[:, None], np.eye(1)
     if variable.degree is not None:
         curves = _polynomials(grid, gram, variable.degree)
-        return curves, np.ones(curves.shape[1])
+        return curves, np.eye(curves.shape[1])
     if variable.span is None:
         return None
     circular = grid.period is not None
     curves = smooth_curves(grid, gram, None if circular else Trends.of(grid, gram))
+    coordinates, identity = curves.T @ gram, np.eye(curves.shape[1])
     if len(grid) <= 3:
-        return curves, np.ones(curves.shape[1])
-    coordinates = curves.T @ gram
-    removed = (
-        np.eye(curves.shape[1]) - coordinates @ lowess_on_knots(gram.sum(axis=1), variable.span, circular) @ curves
-    )
-    removed = (removed + removed.T) / 2
-    if not circular:
-        rest = np.eye(len(removed)) - np.outer(coordinates @ line, coordinates @ line)
-        removed = rest @ removed @ rest
-    losses, axes = np.linalg.eigh(removed)
-    return curves @ axes, (1 - losses).clip(0, 1)
+        return curves, identity
+    smoother = coordinates @ lowess_on_knots(gram.sum(axis=1), variable.span, circular) @ curves
+    line = coordinates @ standardized_curves(grid.winsorized_knots, gram) * (not circular)
+    # A straight line, plus lowess of the rest.
+    return curves, smoother + (identity - smoother) @ np.outer(line, line)
 
 
 def _numeric_curves(variable: Variable, gram: Floats) -> tuple[Floats, list[Block], Floats, Trends | None]:
     grid = variable.grid
-    if fixed := fixed_smoother(variable, gram):
-        return fixed[0], [Block(Family.FIXED, np.zeros(len(fixed[1]), np.intp), fixed[1])], fixed[0], None
     family, slope = Family.CODES if variable.codes else Family.CURVE, Block.by_scale(Family.SLOPE, np.ones(1))
     if variable.smoother == "poly" or len(grid) == 2:
         smooth = _polynomials(grid, gram, _HIGHEST_DEGREE)

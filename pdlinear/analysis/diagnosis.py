@@ -11,8 +11,9 @@ from pdlinear.analysis.report import Row, row_per_column
 from pdlinear.dependence.curvature import Curvature
 from pdlinear.frames.checks import FEWEST_ROWS, listing
 from pdlinear.frames.dataset import Dataset
+from pdlinear.frames.labels import looks_misread
 from pdlinear.frames.output import label_index, with_summary
-from pdlinear.frames.partitions import AnyFrame
+from pdlinear.frames.partitions import AnyFrame, header_of
 from pdlinear.frames.weights import Weighting
 from pdlinear.numerics.arrays import Floats, Mask
 from pdlinear.numerics.cubic import LEAST_GAIN
@@ -38,9 +39,10 @@ class Diagnosis:
     tests: Curvature
 
     @classmethod
-    def of(cls, data: AnyFrame, weighting: Weighting, fewest_columns: int = 2) -> "Diagnosis":
-        request = replace(power_request(data, None, None, weighting), holding=NUMBERS_AND_DATES, lenient=True)
-        dataset = numeric_dataset(data, request, weighting, fewest_columns)
+    def of(cls, data: AnyFrame, weighting: Weighting, lenient: bool = False) -> "Diagnosis":
+        """If `lenient`, no column can stop it: one that cannot be used is only noted."""
+        request = replace(power_request(data, None, None, weighting), holding=NUMBERS_AND_DATES, lenient=lenient)
+        dataset = numeric_dataset(data, request, weighting, int(looks_misread(header_of(data))) if lenient else 2)
         inliers = dataset.sample.inlier_rows
         if (rows := inliers.whole) is None:
             grids = [place_knots(marginal, 10) for marginal in dataset.marginals]

@@ -124,7 +124,7 @@ def _bounded_terms(cause: Floats, shares: Floats) -> tuple[Floats, Floats]:
     distance = cause - _median(cause, shares)
     scaled = distance / (1.5 * _median(np.abs(distance[distance != 0]), shares[distance != 0]))
     damping = 1 / np.sqrt(1 + scaled * scaled)
-    terms = damping * np.array([np.ones(len(cause)), *first_powers(scaled * damping, 3)])
+    terms = damping * np.array([np.ones(len(cause)), scaled, *first_powers(scaled * damping, 3)[1:]])
     for k, term in enumerate(terms):
         term -= terms[:k] @ (term * shares) @ terms[:k]
         size = np.sqrt(shares @ term**2)

@@ -90,11 +90,12 @@ class Census:
         return replace(self, column=column, counts={float(self.marginal.values[0]): self.present})
 
     def commonest(self, most: int) -> dict[Hashable, float]:
-        """At most that many levels. Equally common ones stay or go together, so the order of rows cannot matter."""
+        """All the levels or, if they are too many, the commonest of those with more than one row."""
         if self.level_count <= most:
             return self.counts
-        cut = sorted(self.counts.values(), reverse=True)[min(most, len(self.counts)) - 1]
-        return {level: count for level, count in self.counts.items() if count > cut * (1 + 1e-9)}
+        # Ties go by name, so that the order of the rows cannot matter.
+        ranked = sorted(self.counts.items(), key=lambda item: (-item[1], str(item[0])))
+        return {level: count for level, count in ranked[:most] if count > self.present / self.rows * (1 + 1e-9)}
 
     def __add__(self, other: "Census") -> "Census":
         missing = self.missing + other.missing

@@ -52,7 +52,13 @@ def contents(frame: pd.DataFrame) -> str:
     shown = [f"{listing([label])} ({dtype})" for label, dtype in frame.dtypes.iloc[:12].items()]
     more = f" and {frame.shape[1] - len(shown)} more" if frame.shape[1] > len(shown) else ""
     found = f"The table has these columns: {', '.join(shown) or 'none'}{more}."
-    unnamed = sum(str(label).startswith("Unnamed: ") for label in frame.columns)
-    if frame.shape[1] == 1 or (unnamed and unnamed >= frame.shape[1] / 2):
+    if frame.shape[1] == 1 or looks_misread(frame):
         return f"{found} If it came from a CSV file, check sep= and skiprows= in pd.read_csv."
     return found
+
+
+def looks_misread(frame: pd.DataFrame) -> bool:
+    """Whether the labels are those of a file that was read with the wrong separator, or with its title as header."""
+    labels = [str(label) for label in frame.columns]
+    unnamed = sum(label.startswith("Unnamed: ") for label in labels)
+    return (len(labels) == 1 and any(mark in labels[0] for mark in ",;\t|")) or unnamed >= max(len(labels) / 2, 1)

@@ -20,6 +20,8 @@ _NUMBER = re.compile(rf"{_DIGITS}[\s%$€£)\"]*")
 _QUANTITY = re.compile(rf"([A-Z]{{3}} |[<>~])?{_DIGITS}\s*[^\d]{{0,6}}")
 # A handful of repeated values, such as "4", "10 mg" or "<5", are levels. Many of them are measurements.
 _MANY_VALUES = 20
+# So are a few with decimals, beside a mark for no value.
+_DECIMAL, _NO_VALUE = re.compile(r"-?\d*[.,]\d+"), re.compile(r"\W+|n[./]?[ad]\.?|nan|null|none|missing", re.IGNORECASE)
 
 
 def looks_like_dates(counts: Mapping[Hashable, float]) -> bool:
@@ -37,7 +39,8 @@ def disguise(label: Hashable, counts: Mapping[Hashable, float], rows: float) -> 
             f"pd.to_datetime(df[{label!r}], format=..., errors='coerce')"
         )
     many = len(texts) > _MANY_VALUES
-    if (many or len(texts) > rows / 2) and _mostly(_QUANTITY if many else _NUMBER, counts):
+    is_rounded = any(_DECIMAL.fullmatch(text) for text in texts) and any(_NO_VALUE.fullmatch(text) for text in texts)
+    if (many or is_rounded or len(texts) > rows / 2) and _mostly(_QUANTITY if many else _NUMBER, counts):
         return numbers_as_text(label, texts)
     return None
 

@@ -56,6 +56,13 @@ class Grid:
         below, above = (_OUTLIER_STEP * np.arange(1, count + 1) for count in self.outliers)
         return np.concatenate([-below[::-1], self.unit_knots[self.inliers], 1 + above])
 
+    @property
+    def is_lattice(self) -> bool:
+        """Whether the knots are whole multiples of one step apart, as counts and codes are in any units."""
+        steps = np.diff(self.unit_knots[self.inliers])
+        steps = steps / steps.min(initial=1.0)
+        return bool(steps.max(initial=0) < 1e4 and np.abs(steps - steps.round()).max(initial=0) < 1e-4)
+
     def wrap(self, values: Floats) -> Floats:
         if self.period is None:
             return values

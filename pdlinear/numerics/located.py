@@ -84,6 +84,11 @@ class Located:
         result += values.take(segments, axis=0)
         return result
 
+    def sums(self, column: int, values: Floats) -> Floats:
+        """For each of the column's slots, the sum of the values times the rows' shares in it."""
+        upper = np.bincount(self.segments[column], values * self.fractions[column], self.sizes[column])
+        return np.bincount(self.segments[column], values, self.sizes[column]) - np.diff(upper, prepend=0.0)
+
     def shares(self) -> Any:
         """The sparse matrix of the share that each row gives to each slot of each column."""
         from scipy import sparse

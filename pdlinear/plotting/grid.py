@@ -1,5 +1,6 @@
 """Laying out panels, and labelling them with text that is never read as markup."""
 
+import textwrap
 from collections.abc import Hashable
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -23,7 +24,7 @@ def new_figure(title: str, *sections: int) -> tuple["Figure", list["Axes"]]:
     rows = [len(row) for count in sections if count for row in np.array_split(range(count), -(-count // _MOST_ACROSS))]
     size = max(_PANEL_INCHES[0] * max(rows), 4.5), _PANEL_INCHES[1] * len(rows) + 0.4
     figure = plt.figure(figsize=size, layout="constrained", FigureClass=_figure_class())
-    figure.suptitle(title, x=0.01, ha="left", fontsize=11, parse_math=False, wrap=True)
+    figure.suptitle(textwrap.fill(title, int(11 * size[0])), x=0.01, ha="left", fontsize=11, parse_math=False)
     panels = []
     for count, cell in zip(rows, figure.add_gridspec(len(rows), 1)):
         panels += [figure.add_subplot(each) for each in cell.subgridspec(1, count)]
