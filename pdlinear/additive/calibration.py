@@ -149,8 +149,10 @@ def _means(
         )
         gains = 1 - 1 / (1 + choice.variances * precisions)
         correction, found = spreads * (waves @ (gains * signal)), centred(means, mass)
-        # The correction only reshapes what the terms found. It must not make a predictor out of a score that is noise.
-        scale = min(1.0, T["cap"] * np.sqrt(mass @ found**2 / (mass @ correction**2 + 1e-300)))
+        # The correction may flatten what the terms found, but must not make a predictor out of a score that is noise.
+        variation = mass @ found**2 + 1e-300
+        added = correction - found * np.clip(mass @ (found * correction) / variation, -1, 0)
+        scale = min(1.0, T["cap"] * np.sqrt(variation / (mass @ added**2 + 1e-300)))
         means, df = means + scale * correction, scale * (gains.sum() + choice.search[0])
     means += spreads * (sums.sum() - mass @ means) / (mass @ spreads)
     # A held-out score falls as its own target rises. Only a curve that may fall could take that for signal.

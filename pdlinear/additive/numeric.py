@@ -1,7 +1,7 @@
-"""ACE and AVAS for a numeric target: propose curves for it, and keep the boldest that does not cost prediction."""
+"""ACE and AVAS for a numeric target: propose fits from the boldest to the plainest, and judge them by prediction."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,124 +18,197 @@ from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import is_monotone
 from pdlinear.numerics.outliers import Range
 
-T.update(z=2.0, mat=0.0, half=0.5, again=1, linestart=0)
+T.update(zs=1.3, za=1.0, lr=30, zp=0)
 UNBOUNDED = -np.inf, np.inf
 _PLAIN_LINE_R2, _PLAIN_LINE_AGREEMENT = 0.98, 0.999
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
 _TURN_MUST_LEAVE = 0.8
-_ERROR_OF_NO_RELATION = 0.8
-_EXACT = 1e-9
+_ERROR_OF_NO_RELATION, _EXACT = 0.8, 1e-9
+# A bend of the target costs prediction if the line is better by so many standard errors. Where one row makes most
+# of the error no difference reaches that, so it also does if the line's error is under this share of its own.
+_BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
+# Straight lines are not tried if even their error in sample is this many times the held-out error of the curves.
+_HOPELESS = 1.5
+_NEAR_A_BOUND = 3.0  # standard deviations of the noise
 
 
 def fit_numeric(design: Design, method: str, bounds: Range) -> Result:
     """`bounds` are those that the target's nature sets, such as zero for a count."""
-    kept = None
-    for proposal, solution in _proposals(design, method):
-        rival = calibrate(design, solution, UNBOUNDED if _is_plain_line(design, solution) else bounds)
-        if kept is None or _beats(design, rival, kept):
-            kept, winner = rival, proposal
-    assert kept is not None
+    proposals = Proposals(design, method)
+
+    def calibrated(solution: Solution) -> Calibrated:
+        return calibrate(
+            design, solution, _crossable(design, solution, bounds) if _is_plain_line(design, solution) else bounds
+        )
+
+    (winner, kept), *rivals = [(name, calibrated(solution)) for name, solution in proposals.curved()]
+    for name, rival in rivals:
+        if _costs_prediction(design, kept, rival):
+            winner, kept = name, rival
+    if proposals.straight_is_worth_trying(kept) and _is_as_good(
+        design, kept, rival := calibrated(proposals.straight())
+    ):
+        winner, kept = "straight", rival
+
     solution = kept.solution
     r2 = max(1 - solution.error, 0.0)
     r2_adj = 1 - kept.theta_error / max(1 - solution.target_df / design.size, 0.1) ** 2
     figures = r2, float(np.clip(r2_adj, 0, r2)), max(1 - kept.error, 0.0)
-    return Result(
-        design,
-        solution,
-        solution.theta,
-        *figures,
-        kept.outcome,
-        plain_line=_is_plain_line(design, solution),
-        proposal=winner,
-    )
+    is_plain = _is_plain_line(design, solution)
+    return Result(design, solution, solution.theta, *figures, kept.outcome, plain_line=is_plain, proposal=winner)
 
 
 def refit_numeric(design: Design, method: str, original: Result) -> Result:
-    """The curves and their in-sample R² alone, for the proposal that won in the original fit."""
-    solution = next(_proposals(design, method, original.solution.noise.design_effects, only=original.proposal))[1]
+    """The curves and their in-sample R² alone, for the sort of target's curve that the original fit has."""
+    proposals = Proposals(design, method, original.solution.noise.design_effects)
+    by_name = {"turning": proposals.turning, "rising": proposals.rising}
+    solution = by_name.get(original.proposal or "", proposals.line)()
     return Result(design, solution, solution.theta, max(1 - solution.error, 0.0), np.nan, np.nan)
 
 
-def _proposals(
-    design: Design, method: str, design_effects: Floats | float = 1.0, only: str | None = None
-) -> Iterator[tuple[str, Solution]]:
-    """Fits with a curve that turns, one that rises, and the line, as far as each is called for."""
-    target, variable = design.target, design.variables[0]
-    pilot = design.pilot(target.line)
-    if np.shape(design_effects) == pilot.coefficients.shape:
-        pilot = replace(pilot, noise=Noise(design_effects=design_effects))
-    if variable.kind == "linear" or only == "line":
-        yield "line", regress(design, roughly(pilot))
-        return
-    residuals = pilot.ridge.residual_table()
-    if variable.grid.period is not None or only == "turning":
-        yield "turning", regress(design, roughly(pilot.with_target(*target.eigencurve(residuals))))
-        return
+class Proposals:
+    """The fits of one design. `design_effects` are those of an earlier fit to the same rows, if they are known."""
 
-    is_set = method == "ace" and (variable.span is not None or variable.degree is not None)
-    start = target.eigencurve(residuals, rising=True) if is_set else target.likeliest_trend(residuals)
-    turning = pilot.with_target(*target.eigencurve(residuals))
-    if (
-        method == "ace"
-        and only is None
-        and not variable.is_monotone
-        and _turn_is_clear(design, turning, start[0], residuals)
-    ):
-        yield "turning", regress(design, roughly(turning))
+    def __init__(self, design: Design, method: str, design_effects: Floats | float = 1.0) -> None:
+        self.design, self.method, self.target, self.variable = design, method, design.target, design.variables[0]
+        self.pilot = design.pilot(self.target.line)
+        if np.shape(design_effects) == self.pilot.ridge.penalties.shape:
+            self.pilot = replace(self.pilot, noise=Noise(design_effects=design_effects))
+        self.residuals = self.pilot.ridge.residual_table()
 
-    rising = roughly(pilot.with_target(*start))
-    if method == "avas":
-        rising = stabilized(design, rising)
-    else:
-        for _ in range(0 if is_set else T["again"]):
-            rising = rising.with_target(*target.likeliest(rising.ridge.residual_table()))
-            if _ + 1 < T["again"]:
-                rising = roughly(rising)
-        rising = regress(design, rising)
-    yield "rising", rising
-    # A line through the outliers is on offer only where the other rows show a relation for them to continue.
-    if any(variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
-        pilot = pilot.with_target(target.standardized(variable.grid.winsorized_knots))
-    if not np.allclose(rising.theta, pilot.theta):
-        yield "line", regress(design, roughly(pilot))
+    def curved(self) -> Iterator[tuple[str, Solution]]:
+        """With a curve of the target that turns, one that rises, and the line, as far as each is called for."""
+        if self.variable.kind == "linear":
+            yield "line", self.line()
+            return
+        if self.variable.grid.period is not None or self._turn_is_clear():
+            yield "turning", self.turning()
+        if self.variable.grid.period is not None:
+            return
+        rising = self.rising()
+        yield "rising", rising
+        # A line through the outliers is on offer only where the other rows show a relation for them to continue.
+        if any(self.variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
+            self.pilot = self.pilot.with_target(self.target.standardized(self.variable.grid.winsorized_knots))
+        if not np.allclose(rising.theta, self.pilot.theta):
+            yield "line", self.line()
+
+    def turning(self) -> Solution:
+        return regress(self.design, roughly(self.pilot.with_target(*self.target.eigencurve(self.residuals))))
+
+    def rising(self) -> Solution:
+        if self.method == "ace" and (self.variable.span is not None or self.variable.degree is not None):
+            start = self.target.eigencurve(self.residuals, rising=True)
+            return regress(self.design, roughly(self.pilot.with_target(*start)))
+        rough = roughly(self.pilot.with_target(*self.target.likeliest_trend(self.residuals)))
+        if self.method == "avas":
+            return stabilized(self.design, rough)
+        return regress(self.design, rough.with_target(*self.target.likeliest(rough.ridge.residual_table())))
+
+    def line(self) -> Solution:
+        return regress(self.design, roughly(self.pilot))
+
+    def straight(self) -> Solution:
+        """With a line for the target and for every predictor whose shape was left to the data."""
+        return regress(self.design, roughly(self.pilot.straightened()))
+
+    def straight_is_worth_trying(self, kept: Calibrated) -> bool:
+        is_straight = all(basis.trends is None for basis in self.pilot.bases) and np.allclose(
+            kept.solution.theta, self.pilot.theta
+        )
+        if is_straight or self.variable.grid.period is not None:
+            return False
+        return self.pilot.straightened().error < _HOPELESS * kept.error + _EXACT
+
+    def _turn_is_clear(self) -> bool:
+        if self.method != "ace" or self.variable.is_monotone:
+            return False
+        turning, df = self.target.eigencurve(self.residuals)
+        if is_monotone(turning[:-1]):
+            return False
+        rising = self.target.likeliest_trend(self.residuals)[0]
+        left = (turning @ self.residuals @ turning) / (rising @ self.residuals @ rising + 1e-300)
+        # A curve with a spike rests on few rows, however many there are.
+        rows = self.design.size / max(self.target.mass @ turning[:-1] ** 4 / 3, 1) ** 2
+        # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.
+        chance = (np.sqrt(self.pilot.edf) + np.sqrt(df + 1)) ** 2 / max(rows - self.pilot.edf, 1)
+        return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
 
 
-def _turn_is_clear(design: Design, turning: Solution, rising: Floats, residuals: Floats) -> bool:
-    left = (turning.theta @ residuals @ turning.theta) / (rising @ residuals @ rising + 1e-300)
-    # A curve with a spike rests on few rows, however many there are.
-    rows = design.size / max(design.target.mass @ turning.theta[:-1] ** 4 / 3, 1) ** 2
-    # About what the best of all curves on both sides would gain on noise, from the largest root of a Wishart matrix.
-    chance = (np.sqrt(turning.edf) + np.sqrt(turning.target_df + 1)) ** 2 / max(rows - turning.edf, 1)
-    return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance) and not is_monotone(turning.theta[:-1]))
-
-
-def _beats(design: Design, rival: Calibrated, kept: Calibrated) -> bool:
-    """Whether the rival's held-out error, in the target's own units, is lower beyond noise."""
-    if rival.error < max(T["half"] * kept.error, _EXACT):
+def _costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bool:
+    """Whether the plainer rival's held-out error, in the target's own units, is lower beyond noise."""
+    if rival.error < max(_FAR_BETTER * kept.error, _EXACT):
         return True
-    if rival.error >= kept.error:
-        return False
-    sums = design.rows.sum(partial(_paired_sums, rival=rival, kept=kept, knots=design.variables[0].grid.knots))
-    total, squares, by_group = sums
-    variance = squares - total**2 / design.size if design.group_ranks is None else by_group @ by_group
-    return bool(total > T["z"] * np.sqrt(max(variance, 0)))
+    return rival.error < kept.error and _Gains.of(design, kept, rival).standard_errors()[0] > _BEYOND_NOISE
 
 
-def _paired_sums(rows: Located, rival: Calibrated, kept: Calibrated, knots: Floats) -> tuple[float, float, Floats]:
-    """Of the rival's gain in squared error at each row: the sum, the sum of squares, and the sum in each group."""
-    gains = (kept.misses(rows, knots) ** 2 - rival.misses(rows, knots) ** 2) if len(rows) else np.empty(0)
-    weighted, ranks = gains * rows.row_weights, kept.held_out.group_ranks
-    by_group = np.zeros(0) if ranks is None else np.bincount(ranks[rows.groups], weighted, ranks.max() + 1)
-    return float(weighted.sum()), float(weighted @ (gains * rows.unit_weights)), by_group
+def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
+    """The one-standard-error rule (Breiman and others 1984): curves must predict better than lines to be kept.
+
+    A bend of the target that its likelihood clearly calls for needs only to predict no worse.
+    """
+    if straight.error < _EXACT:
+        return True
+    squared, absolute = _Gains.of(design, kept, straight).standard_errors()
+    evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
+    is_bent = not np.allclose(kept.solution.theta, straight.solution.theta)
+    is_called_for = is_bent and 2 * evidence > T["lr"] and kept.theta_error < straight.theta_error
+    return squared > (T["zp"] if is_called_for else -T["zs"]) and absolute > -T["za"]
+
+
+@dataclass(frozen=True)
+class _Gains:
+    """A rival's gain in squared and in absolute error: its sum, its sum of squares, and its sums by group."""
+
+    size: float
+    totals: Floats
+    squares: Floats
+    by_group: Floats
+
+    @classmethod
+    def of(cls, design: Design, kept: Calibrated, rival: Calibrated) -> "_Gains":
+        knots = design.variables[0].grid.knots
+        return cls(design.size, *design.rows.sum(partial(cls._sums, kept=kept, rival=rival, knots=knots)))
+
+    def standard_errors(self) -> list[float]:
+        """How many standard errors each total is above zero."""
+        variances = (
+            np.square(self.by_group).sum(axis=1) if self.by_group.size else self.squares - self.totals**2 / self.size
+        )
+        return (self.totals / np.sqrt(np.abs(variances) + 1e-300)).tolist()
+
+    @staticmethod
+    def _sums(rows: Located, kept: Calibrated, rival: Calibrated, knots: Floats) -> tuple[Floats, Floats, Floats]:
+        ours, theirs = (np.abs(each.misses(rows, knots)) if len(rows) else np.empty(0) for each in (kept, rival))
+        gains, ranks = np.array([ours**2 - theirs**2, ours - theirs]), kept.held_out.group_ranks
+        weighted = gains * rows.row_weights
+        by_group = (
+            [] if ranks is None else [np.bincount(ranks[rows.groups], each, ranks.max() + 1) for each in weighted]
+        )
+        return weighted.sum(axis=1), (weighted * gains) @ rows.unit_weights, np.array(by_group)
+
+
+def _crossable(design: Design, solution: Solution, bounds: Range) -> Range:
+    """A plain line crosses a bound, unless noisy rows come right up to it and stop, which shows it to be real."""
+    if solution.error < _EXACT:
+        return UNBOUNDED
+    knots = design.variables[0].grid.knots
+    noise_sd = np.sqrt(solution.noise_variance) * (knots[-1] - knots[0]) / np.ptp(solution.theta[:-1])
+    low, high = (
+        bound if abs(end - bound) < _NEAR_A_BOUND * noise_sd else free
+        for bound, end, free in zip(bounds, knots[[0, -1]], UNBOUNDED)
+    )
+    return low, high
 
 
 def _is_plain_line(design: Design, solution: Solution) -> bool:
+    """Whether the fit is so precise and so straight that it can be trusted far from the data, and across a bound."""
     if solution.error > 1 - _PLAIN_LINE_R2 or design.surfaces:
         return False
     for column, (variable, values) in enumerate(zip(design.variables, [solution.theta, *solution.curves])):
         if not variable.grid.levels:
-            mass = design.tables.mass(column)[:-1] / design.size
-            covariance = np.cov(variable.grid.unit_knots, values[:-1], aweights=mass.clip(0), ddof=0)
+            mass = design.tables.mass(column)[:-1].clip(0)
+            covariance = np.cov(variable.grid.unit_knots, values[:-1], aweights=mass, ddof=0)
             if covariance[1, 1] - covariance[0, 1] ** 2 / covariance[0, 0] > 1 - _PLAIN_LINE_AGREEMENT:
                 return False
     return True

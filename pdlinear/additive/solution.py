@@ -12,7 +12,7 @@ from pdlinear.additive.terms import Basis
 from pdlinear.numerics.arrays import Floats, Mask
 from pdlinear.numerics.tables import Tables
 
-T.update(sdf=0.0, nfloor=10, least=0.02, tol=0.02, pilot=8.0, dfpad=2.0, full=3)
+T.update(slopeodds=1e6, sdf=0.0, nfloor=10, least=0.02, tol=0.02, pilot=8.0, dfpad=2.0, full=3)
 SMALLEST_ERROR = 1e-12
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-6
@@ -57,7 +57,11 @@ class Solution:
         ranks = np.arange(len(spectra.owner)) - np.searchsorted(spectra.owner, spectra.owner) + 1
         odds = np.select(
             [spectra.family == Family.SLOPE, spectra.family == Family.LEVELS, spectra.family == Family.SPOT],
-            [4 * allowance**2, spectra.scales * gram.size / 4 / np.bincount(spectra.owner)[spectra.owner], 0],
+            [
+                4 * allowance**2 if allowance < 1 else T["slopeodds"],
+                spectra.scales * gram.size / 4 / np.bincount(spectra.owner)[spectra.owner],
+                0,
+            ],
             (allowance / ranks) ** 4,
         )
         return cls(
@@ -124,6 +128,15 @@ class Solution:
             excluded[self.slices[term]] = True
         return replace(self.penalized(np.where(excluded, np.inf, self.ridge.penalties)), excluded=excluded)
 
+    def straightened(self) -> "Solution":
+        """With each term that has a trend held to the one that it has now, and nothing around it."""
+        excluded = np.zeros(len(self.spectra.owner), bool) | self.excluded
+        for basis, own in zip(self.bases, self.slices):
+            if basis.trends is not None:
+                excluded[own.start + 1 : own.start + 1 + basis.smooth.shape[1]] = True
+        solution = self.penalized(np.where(excluded, np.inf, self.ridge.penalties))
+        return replace(solution, bases=[replace(basis, trends=None) for basis in self.bases], excluded=excluded)
+
     def evidence_for(self, term: int) -> float:
         """The log Bayes factor of the term's likeliest block against none, given the other terms."""
         assert self.choice is not None
@@ -166,7 +179,7 @@ class Solution:
         factors = np.ones(len(self.spectra.owner)) * self.noise.design_effects
         if self.choice is not None:
             # A trend shares the noise that the curve around it shows, which is the next block.
-            trends = [own.start for basis, own in zip(self.bases, self.slices) if basis.trends is not None]
+            trends = [own.start for basis, own in zip(self.bases, self.slices) if basis.trend_coordinates is not None]
             factors[trends] *= self.choice.kappa[self.spectra.owner[trends] + 1]
         return factors
 

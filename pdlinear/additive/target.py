@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from pdlinear.additive.smoothness import Block, Family, Spectra, T, amplitudes_between
-from pdlinear.additive.solution import SMALLEST_ERROR
+from pdlinear.additive.solution import SMALLEST_ERROR, Solution
 from pdlinear.additive.terms import Variable, fixed_smoother, smooth_curves
 from pdlinear.additive.trends import Trends
 from pdlinear.numerics.arrays import Floats
@@ -64,9 +64,7 @@ class Target:
         errors = np.maximum(((residuals[:-1, :-1] @ curves) * curves).sum(axis=0) / self.size, 1e3 * SMALLEST_ERROR)
         if errors[0] <= 1e3 * SMALLEST_ERROR:
             return self.standardized(curves[:, 0]), 0.0
-        rises = np.diff(curves, axis=0) / np.sqrt(errors)
-        jacobian = self._segment_rows @ (np.log(rises + 1e-300) + np.log(self._unsaturated(rises)) / 2)
-        trend, search = self.trends.average(T["temper"] * jacobian)
+        trend, search = self.trends.average(self._log_jacobians(np.diff(curves, axis=0) / np.sqrt(errors)))
         return self.standardized(trend), search
 
     def likeliest(self, residuals: Floats) -> tuple[Floats, float]:
@@ -101,6 +99,12 @@ class Target:
             bends += step / max(1.0, np.abs(shapes @ step).max())
         values = np.append(0.0, np.cumsum(start * np.exp(shapes @ bends)))
         return self.standardized(values), search + float(len(bends) - 1 - penalties @ inverse.diagonal())
+
+    def log_likelihood(self, solution: Solution) -> float:
+        """Up to a constant. A curve that turns counts by the size of its slope."""
+        return float(
+            self._log_jacobians(np.abs(np.diff(solution.theta[:-1]))[:, None] / np.sqrt(solution.noise_variance))[0]
+        )
 
     def eigencurves(self, residuals: Floats) -> tuple[Floats, float]:
         """Uncorrelated curves of shape (slots, curves), the best explained first; and the freedom of one."""
@@ -138,6 +142,10 @@ class Target:
         rows = (self.mass[1:] + self.mass[:-1]) / 2
         rows[[0, -1]] += self.mass[[0, -1]] / 2
         return rows * (self.size - 1) / rows.sum()
+
+    def _log_jacobians(self, rises: Floats) -> Floats:
+        """From each curve's rises between knots, in residual standard deviations: shape (segments, curves)."""
+        return self._segment_rows @ (np.log(np.abs(rises) + 1e-300) + np.log(self._unsaturated(rises)) / 2)
 
     def _unsaturated(self, rises: Floats) -> Floats:
         """Tied rows have a chance rather than a density, and it cannot pass one however far θ jumps beside them."""

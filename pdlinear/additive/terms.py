@@ -11,7 +11,7 @@ from pdlinear.numerics.bases import centred, complete_curves, principal_curves, 
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.lowess import lowess_on_knots, waves_at
 
-T.update(index=0.15, tieknots=8, spot=4.0)
+T.update(tieshare=0.25, index=0.15, tieknots=8, spot=4.0)
 _HIGHEST_DEGREE = 7
 # Past this many, levels are so nearly uncorrelated that they serve as a basis as they are.
 MANY_LEVELS = 100
@@ -182,7 +182,7 @@ def _spots(variable: Variable, mass: Floats) -> Floats:
     if variable.kind != "linear":
         spots += [slots < grid.inliers.start, (slots >= grid.inliers.stop) & (slots < len(grid))]
         if grid.period is None and len(grid) > T["tieknots"]:
-            spots += [slots == tie for tie in grid.ties]
+            spots += [slots == tie for tie in grid.ties if mass[tie] >= T["tieshare"]]
     indicators = np.array(spots, float).T
     return indicators[:, mass @ indicators > 1e-12]
 

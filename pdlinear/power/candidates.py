@@ -13,7 +13,20 @@ from pdlinear.power.curve import PowerCurve
 from pdlinear.power.expression import Expression
 from pdlinear.power.tetrad import lambda_grid
 
-P = dict(rare=0.002, common=0.001, shifted=0.01, offset=0.0005, half=0.25)
+P = dict(
+    pen=0.5,
+    roundoff=0.002,
+    least=0.205,
+    slack=0.045,
+    kurt=15,
+    rise=0.02,
+    mirror=1.0,
+    rare=0.001,
+    common=0.0005,
+    shifted=0.02,
+    offset=0.0005,
+    half=0.25,
+)
 FEWEST_VALUES_TO_BEND = 6
 _POWERS = np.array([0, 0.5, -1, 2, 1 / 3, 0.25, -0.5, 1.5, 3, -2])
 _OFFSETS_FOR_ZEROS = np.array([1, 0.01, 0.1, 0.5, 10, 100, 1_000])
@@ -46,11 +59,11 @@ class Candidates:
     def of(
         cls, grid: Grid, mass: Floats, marginal: Marginal, lambda_range: Range, pinned: PowerCurve | None
     ) -> "Candidates":
-        mass, quantiles = mass / mass.sum(), marginal.quantiles(np.array([0.05, 0.5, 0.95]))
+        mass, quantiles = mass / mass.sum(), marginal.quantiles(np.array([0.01, 0.05, 0.5, 0.95, 0.99]))
         points = np.append(grid.knots, quantiles)
         with np.errstate(all="ignore"):
             if pinned is None:
-                powers, origins, mirrored, costs = _named(grid.knots, quantiles[1])
+                powers, origins, mirrored, costs = _named(grid.knots, quantiles[2])
                 distances = np.abs(points - origins[:, None])
                 logs = np.log(distances / distances.max(axis=1, keepdims=True))
                 values = np.where(powers[:, None] == 0, logs, np.expm1(logs * powers[:, None]) / powers[:, None])
@@ -61,7 +74,7 @@ class Candidates:
                 tails = replace(pinned.tails, right=powers[:, None], left=powers[:, None])
                 mirrored, values = origins > 0, tails((points - pinned.shift) / pinned.scale)
             values[0] = (points - points[0]) / (grid.knots[-1] - points[0])
-            at_knots = standardized(values[:, :-3], mass)
+            at_knots = standardized(values[:, :-5], mass)
             kept = _in_good_shape(at_knots, grid.unit_knots, mass) & _keeps_both_halves(values)
         lambdas = np.where(mirrored, 2 - powers, powers)
         kept &= (lambda_range[0] <= lambdas) & (lambdas <= lambda_range[1]) & (powers != 1)
@@ -109,8 +122,17 @@ def _named(knots: Floats, median: float) -> tuple[Floats, Floats, Mask, Floats]:
     origins = [(0.0, False, 0.0)] if low >= 0 else []
     if low == 0:
         origins += [(-offset, False, P["offset"] * (offset != 1)) for offset in _OFFSETS_FOR_ZEROS]
+    elif low > -_OFFSETS_FOR_ZEROS.max():
+        origins += [
+            (-offset, False, P["roundoff"])
+            for offset in _OFFSETS_FOR_ZEROS
+            if -low < offset < 3 * (high - low) and offset > (median - low) / 200
+        ]
     for end, reach, side in (low, max(median, knots[1]) - low, -1), (high, high - min(median, knots[-2]), 1):
-        origins += [(origin, side > 0, P["shifted"]) for origin in _round_numbers_past(end, side, reach * _POLES)]
+        origins += [
+            (origin, side > 0, P["shifted"] * (P["mirror"] if side > 0 else 1))
+            for origin in _round_numbers_past(end, side, reach * _POLES)
+        ]
     places, mirrored, costs = (np.repeat(each, len(_POWERS)) for each in zip(*origins))
     powers, costs = np.tile(_POWERS, len(origins)), costs + np.tile(power_costs, len(origins))
     return np.append(1.0, powers), np.append(0.0, places), np.append(False, mirrored), np.append(0.0, costs)
@@ -124,16 +146,14 @@ def _round_numbers_past(end: float, side: int, distances: Floats) -> list[float]
 
 
 def _keeps_both_halves(values: Floats) -> Mask:
-    """`values` holds each candidate at the knots, and then at the 5%, 50% and 95% quantiles."""
-    kept = np.ones(len(values), bool)
-    for low, high, least in (values[:, -3], values[:, -1], _LEAST_HALF), (values[:, 0], values[:, -4], P["half"]):
-        halves = np.minimum(values[:, -2] - low, high - values[:, -2]) / (high - low + 1e-300)
-        kept &= halves >= min(least, halves[0] - 0.02)
-    return kept
+    """`values` ends with each candidate at the 1%, 5%, 50%, 95% and 99% quantiles."""
+    lows, median, highs = values[:, -5:-3], values[:, -3:-2], values[:, :-3:-1]
+    halves = np.minimum(median - lows, highs - median) / (highs - lows + 1e-300)
+    return (halves >= np.minimum([P["half"], P["least"]], halves[0] - P["slack"])).all(axis=1)
 
 
 def _in_good_shape(values: Floats, knots: Floats, mass: Floats) -> Mask:
     """No new outliers, and no stretch of the column pressed flat."""
     kurtosis, rises = np.square(values * values) @ mass, np.diff(values, axis=1)
-    least_rises = np.maximum(_LEAST_RISE * np.minimum(rises[0], mass[1:] + mass[:-1]), _LEAST_SLOPE * np.diff(knots))
-    return (kurtosis <= max(kurtosis[0], _HIGHEST_KURTOSIS)) & (rises >= least_rises).all(axis=1)
+    least_rises = np.maximum(P["rise"] * np.minimum(rises[0], mass[1:] + mass[:-1]), _LEAST_SLOPE * np.diff(knots))
+    return (kurtosis <= max(kurtosis[0], P["kurt"])) & (rises >= least_rises).all(axis=1)

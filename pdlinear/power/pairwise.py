@@ -8,7 +8,7 @@ import numpy as np
 
 from pdlinear.numerics.arrays import Floats, Ints, Mask
 from pdlinear.numerics.tables import Tables
-from pdlinear.power.candidates import Candidates
+from pdlinear.power.candidates import Candidates, P
 from pdlinear.power.descent import descend
 from pdlinear.power.pairs import fastest_pairs
 
@@ -58,7 +58,7 @@ class Search:
         normal[self.order] = [candidates[j].most_normal() for j in self.order]
         self.strongest = self._descend(self._weakness, normal, _TRIAL_SWEEPS).choices
         noise = ((1 - self._measure(self.strongest)[0]) * self.weights / self.pairs.shared).sum(axis=1)
-        penalties = noise * (_PENALTY + _PENALTY_ALONE / np.maximum((self.weights > 0).sum(axis=1), 1))
+        penalties = P["pen"] * noise * (_PENALTY + _PENALTY_ALONE / np.maximum((self.weights > 0).sum(axis=1), 1))
         # A curved column whose variance lies in a few rows must not be left raw to avoid its penalty.
         curved = ((raw_gains + raw_gains.T) * self.weights).sum(axis=1) > 4 * penalties
         self.penalties = penalised * (
