@@ -1,7 +1,7 @@
 """scikit-learn estimators. Each keeps its fit in `model_`, a `pdlinear.Model`."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from pdlinear.power.options import Method, PowerOptions
 
 __all__ = ["ACEClassifier", "ACERegressor", "ACETransformer", "YeoJohnsonLinearizer"]
 
-Table = ArrayLike | pd.DataFrame
+Table: TypeAlias = "ArrayLike | pd.DataFrame"
 
 
 class _Estimator(BaseEstimator):

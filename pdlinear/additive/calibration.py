@@ -12,7 +12,7 @@ import numpy as np
 from pdlinear.additive.design import Design
 from pdlinear.additive.held_out import HeldOut
 from pdlinear.additive.outcome import PROBABILITIES, Inverse, Outcome
-from pdlinear.additive.smoothness import Block, Family, Spectra, T, amplitudes_between
+from pdlinear.additive.smoothness import Block, Family, Spectra, amplitudes_between
 from pdlinear.additive.solution import Solution
 from pdlinear.numerics.arrays import CHUNK, Floats
 from pdlinear.numerics.bases import centred, principal_curves
@@ -24,7 +24,12 @@ from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.tables import Tables, tabulate
 
-T.update(cap=0.3, ycap=1e7, link=8, sdfloor=0.2, linktop=0.3, endshare=0.1, smearline=1)
+# The correction to smearing has so many smooth curves. What it adds is at most this share of the terms' spread.
+_CORRECTION_CURVES, _LARGEST_CORRECTION = 8, 0.3
+# A local spread counts as no less than this share of the usual one, or a stretch of zeros would rule the rest.
+_LEAST_SPREAD = 0.2
+# The inverse takes its last slope over this share of the range of θ.
+_END_SHARE = 0.1
 # An odd count puts zero in the middle of a bin, where rounding error cannot move it to another.
 _RESIDUAL_BINS = 255
 _SCORE_KNOTS = np.sinh(np.linspace(-2.6, 2.6, 32))
@@ -78,9 +83,9 @@ def _inverse(grid: Grid, theta: Floats, bounds: Range, through_outliers: bool) -
         return Inverse(np.empty(0), np.empty(0))
     kept = slice(None) if through_outliers else grid.inliers
     theta, knots, sides = theta[kept], grid.knots[kept], []
-    steps = _STEPS_PAST_AN_END / T["endshare"]
+    steps = _STEPS_PAST_AN_END / _END_SHARE
     for end, bound in zip((0, -1), bounds):
-        chord = (theta[end] - theta[-1 - end]) * T["endshare"]
+        chord = (theta[end] - theta[-1 - end]) * _END_SHARE
         inner = np.interp(theta[end] - chord, theta, knots)
         rise, room = knots[end] - inner, bound - inner
         if not np.isfinite(bound):
@@ -113,7 +118,7 @@ def _tabulate(rows: Located, held_out: HeldOut, grid: Grid, spread: float) -> tu
         cells = (squashed * (_RESIDUAL_BINS / 2 - 1e-9) + _RESIDUAL_BINS / 2).astype(np.intp)
         cells += (segments + (fractions > 0.5)).astype(np.intp) * _RESIDUAL_BINS
         counts += np.bincount(cells, piece.weights, len(counts))
-        squares += residuals @ (residuals if piece.weights is None else residuals * piece.weights)
+        squares += float(residuals @ (residuals if piece.weights is None else residuals * piece.weights))
         scores.append((segments, fractions))
     pair = rows.columns([0]).with_column(1, len(grid) + 1, *map(np.concatenate, zip(*scores)))
     return tabulate(pair), counts.reshape(-1, _RESIDUAL_BINS)[:-1], float(squares)
@@ -130,14 +135,14 @@ def _means(
     size, sums, total = mass.sum(), tables.pair(1, 0) @ targets, targets @ tables.pair(0, 0) @ targets
     means = draws.mean(axis=2) @ shares
     variances = np.square(draws - means[:, None, None]).mean(axis=2) @ shares
-    spreads = np.sqrt(variances + T["sdfloor"] ** 2 * (mass @ variances) / size + 1e-24)
+    spreads = np.sqrt(variances + _LEAST_SPREAD**2 * (mass @ variances) / size + 1e-24)
 
     def error_of(values: Floats) -> float:
         return max(float(total - 2 * values @ sums + values @ among @ values), 0.0)
 
     # What smearing missed is measured in local standard deviations, so that the largest targets do not rule it.
     missed = (sums - among @ means) / spreads
-    waves = centred(waves_at(midranks(mass))[:, : T["link"]], mass)
+    waves = centred(waves_at(midranks(mass))[:, :_CORRECTION_CURVES], mass)
     waves = principal_curves(among / size, waves)[0] if waves[mass > 0].any() else waves[:, :0]
     df = 0.0
     if count := waves.shape[1]:
@@ -145,14 +150,14 @@ def _means(
         signal = waves.T @ missed / size
         spectra, precisions = Spectra([Block.by_roughness(Family.SURFACE, count)]), np.full(count, size / noise)
         choice = spectra.choose(
-            precisions, signal**2 * precisions, amplitudes_between(noise / size, noise * T["linktop"])
+            precisions, signal**2 * precisions, amplitudes_between(noise / size, noise * _LARGEST_CORRECTION)
         )
         gains = 1 - 1 / (1 + choice.variances * precisions)
         correction, found = spreads * (waves @ (gains * signal)), centred(means, mass)
         # The correction may flatten what the terms found, but must not make a predictor out of a score that is noise.
         variation = mass @ found**2 + 1e-300
         added = correction - found * np.clip(mass @ (found * correction) / variation, -1, 0)
-        scale = min(1.0, T["cap"] * np.sqrt(variation / (mass @ added**2 + 1e-300)))
+        scale = min(1.0, _LARGEST_CORRECTION * np.sqrt(variation / (mass @ added**2 + 1e-300)))
         means, df = means + scale * correction, scale * (gains.sum() + choice.search[0])
     means += spreads * (sums.sum() - mass @ means) / (mass @ spreads)
     # A held-out score falls as its own target rises. Only a curve that may fall could take that for signal.

@@ -109,8 +109,12 @@ class Description:
         surfaces = []
         for basis, coefficients in zip(self.design.surfaces, solution.curves[self.design.predictor_count :]):
             grids = [self.design.variables[j].grid for j in basis.columns]
-            factors = zip(basis.factors(coefficients), grids)
-            surfaces.append(Surface(*(np.vstack([each[:-1][grid.inliers], each[-1]]) for each, grid in factors)))
+            first, second = basis.factors(coefficients)
+            limit = np.abs(first @ second.T)[self.design.tables.pair(*basis.columns) > 1e-9].max()
+            first, second = (
+                np.vstack([each[:-1][grid.inliers], each[-1]]) for each, grid in zip((first, second), grids)
+            )
+            surfaces.append(Surface(first, second, float(limit)))
         return tuple(surfaces)
 
     def _sizes(self, term: int) -> dict[str, float]:
@@ -146,7 +150,7 @@ class Description:
         values, mass = values[variable.grid.inliers], mass[variable.grid.inliers]
         sign = 1 if values[-1] > values[0] else -1
         in_turns = mass @ (values - nearest_monotone(values, mass, sign)) ** 2
-        return sign * bool(0 < in_turns < min(2 * self._noise_sd**2 / self.design.size, mass @ values**2 / 50))
+        return sign * bool(0 < in_turns < min(2 * self._noise_sd**2 / self.design.size, float(mass @ values**2) / 50))
 
     @cached_property
     def _values(self) -> list[Floats]:

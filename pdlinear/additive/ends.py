@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdlinear.additive.smoothness import T
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.curves import KnotCurve
 from pdlinear.numerics.grid import Grid, midranks
 
-T.update(trust=0.3, snr=0.0, reach=1.0, damp=0.5)
+# A trend is followed until its standard error is this share of the noise.
+_TRUSTED_ERROR = 0.3
 # The last segment alone rests on a row or two, so a slope is taken over this share of the range, and of the rows.
 _END_RANGE, _END_MASS = 0.15, 0.03
 _LAST_ROWS = 0.1
@@ -92,7 +92,7 @@ def trusted_reaches(drift: Floats, noise_sd: float) -> Floats:
 
     So no value, not even a code such as 9999, can blow up a curve.
     """
-    return np.clip(T["trust"] * noise_sd / (drift + 1e-300), _SHORTEST_REACH, 1)
+    return np.clip(_TRUSTED_ERROR * noise_sd / (drift + 1e-300), _SHORTEST_REACH, 1)
 
 
 def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:

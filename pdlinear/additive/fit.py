@@ -64,7 +64,7 @@ class Problem:
         dataset, options, described = self.dataset, self.options, Description(design, result)
         labels = [column.label for column in dataset.columns]
         dropped = tuple(dataset.columns[term + 1] for term in sorted(design.dropped))
-        asked = self.plan.pairs and tuple((labels[first + 1], labels[second + 1]) for first, second in self.plan.pairs)
+        asked = None if self.plan.pairs is None else tuple((labels[j + 1], labels[k + 1]) for j, k in self.plan.pairs)
         record = AdditiveRecord(
             method=options.method,
             n_obs=dataset.size,
@@ -87,7 +87,7 @@ class Problem:
         )
         if taken := [name for pair in record.pairs if (name := record.pair_name(pair)) in positions(dataset.header)]:
             raise DataError(
-                f"A pair term's column would be named {taken[0]!r}, which the table has. Rename that column."
+                f"A pair term would be named {taken[0]!r}, as a column of the table is. Rename that column."
             )
         return record
 
@@ -188,7 +188,7 @@ def _variable(dataset: Dataset, j: int, count: int, options: AdditiveOptions) ->
 
 
 def _bounds(dataset: Dataset, grid: Grid) -> Range:
-    """A target that is never negative stays so, a share stays under 1, and a floor or cap that many rows share holds."""
+    """A target that is never negative stays so, a share stays under 1, and a floor or a cap with a tie holds."""
     if dataset.columns[0].has_levels or grid.period is not None:
         return -np.inf, np.inf
     smallest, largest = dataset.full_range(0)

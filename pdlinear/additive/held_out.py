@@ -10,13 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdlinear.additive.design import Design, folds_of, scores_of
-from pdlinear.additive.smoothness import T
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.surfaces import SurfaceBasis
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.located import Located
-
-T.update(stein=0.5, maxlev=0.9)
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Leverage:
 
     def odds(self, rows: Located, surfaces: Sequence[SurfaceBasis]) -> Floats:
         singles, leverage = len(self.curves) - len(surfaces), np.zeros(len(rows))
-        design = [np.ones((len(rows), 1))]
+        design: list[Floats] = [np.ones((len(rows), 1))]
         for column, (curves, apart) in enumerate(zip(self.curves[:singles], self.apart), 1):
             design.append(rows.curves(column, curves))
             leverage += 0 if apart is None else rows.curve(column, apart)
@@ -68,9 +65,11 @@ class HeldOut:
 
     @classmethod
     def of(cls, design: Design, solution: Solution) -> "HeldOut":
-        solutions, leverage = [solution], solution.edf / design.size
-        # Choosing the smoothness spends freedom too, which the leverages do not show.
-        optimism = 1 + T["stein"] * solution.search_df / solution.edf
+        solutions = [solution]
+        leverage: Leverage | float = solution.edf / design.size
+        # Choosing the smoothness spends freedom too, which the leverages do not show. Averaging over the choices
+        # spends about half of what taking the best one would.
+        optimism = 1 + solution.search_df / solution.edf / 2
         if design.group_ranks is not None:
             solutions = [solution.on(design.tables - fold) for fold in design.fold_tables]
         elif design.has_own_leverages:
@@ -91,5 +90,5 @@ class HeldOut:
         if isinstance(self.leverage, Leverage):
             odds = self.leverage.odds(rows, self.surfaces)
         else:
-            odds = self.leverage / max(1 - self.leverage, 1e-3)
+            odds = np.array(self.leverage / max(1 - self.leverage, 1e-3))
         return observed, observed - residuals * (1 + odds * self.optimism)

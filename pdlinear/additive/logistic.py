@@ -1,4 +1,4 @@
-"""A two-valued target, fitted on the log-odds scale by iteratively reweighted least squares (Breslow and Clayton 1993)."""
+"""A two-valued target, fitted as log odds by iteratively reweighted least squares (Breslow and Clayton 1993)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,17 +10,24 @@ from pdlinear.additive.design import Design, scores_of
 from pdlinear.additive.held_out import HeldOut
 from pdlinear.additive.regression import constrained, regress, roughly
 from pdlinear.additive.result import Result
-from pdlinear.additive.smoothness import T
 from pdlinear.additive.solution import Noise, Solution
 from pdlinear.additive.surfaces import SurfaceBasis
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.multinomial import Softmax
 
-T.update(logtop=16.0, wfloor=0.01, irls=0.05)
+# The most variance, in log odds, that one curve may be expected to have. It keeps a perfect separation finite.
+_LARGEST_VARIANCE = 4.0
+# No row asks a step to move its log odds by more than this, and none has less than this share of the mean weight.
+_LONGEST_STEP, _LEAST_WEIGHT = 5.0, 0.002
+# Steps before the trends are chosen, and steps after it in which the smoothness still is.
+_FIRST_STEPS, _SMOOTHING_STEPS = 5, 4
+_TOLERANCE = 0.05
+# The prior standard deviation of the factor on the log odds that their held-out values call for.
+_RECALIBRATION_SD = 0.3
 # The working response is read as a fraction of the way from 0 to 1.
 _RESPONSE = np.array([0.0, 1.0, 0.0])
-_STEPS_BEFORE_TRENDS = 2
+_BINS = np.linspace(-15, 15, 601)
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,9 @@ class WorkingRows:
     def __call__(self, rows: Located) -> Located:
         log_odds = scores_of(rows, self.surfaces, self.curves, self.intercept)
         chances = expit(log_odds)
-        # The floor slows a step where the levels are fully separated, without moving the point at which steps end.
-        weights = np.maximum(chances * (1 - chances), self.least_weight)
+        # Larger weights shorten a step, which could overshoot on a rare level, but do not move where steps end.
+        misses = np.abs(rows.segments[0] - chances)
+        weights = np.maximum(chances * (1 - chances), np.maximum(misses / _LONGEST_STEP, self.least_weight))
         response = log_odds + (rows.segments[0] - chances) / weights
         return rows.with_column(0, len(_RESPONSE), np.zeros(len(rows), np.uint8), response).reweighted(weights)
 
@@ -44,15 +52,17 @@ class WorkingRows:
 def fit_logistic(design: Design, start: Result | None = None) -> Result:
     """`start` is a fit of the same rows with other terms, whose log odds are the first guess."""
     share = float(design.target.mass[1])
-    noise = Noise(variance=1.0, largest_variance=T["logtop"])
-    rows = WorkingRows((), (), float(np.log(share / (1 - share))), T["wfloor"] * share * (1 - share))
+    noise = Noise(variance=1.0, largest_variance=_LARGEST_VARIANCE)
+    rows = WorkingRows((), (), float(np.log(share / (1 - share))), _LEAST_WEIGHT * share * (1 - share))
     if start is None:
         solution = Solution.pilot(replace(design, rows=design.rows.map(rows)).tables, design.bases, _RESPONSE, noise)
-        for _ in range(_STEPS_BEFORE_TRENDS - 1):
+        for _ in range(_FIRST_STEPS):
             solution = solution.smoothed(1)
             rows = _after(rows, design, solution)
-            solution = solution.on(replace(design, rows=design.rows.map(rows)).tables)
-        rows = _after(rows, design, solution.smoothed(1))
+            solution, before = solution.on(replace(design, rows=design.rows.map(rows)).tables), solution
+            if _movement(before, solution) < 1:
+                break
+        rows = _after(rows, design, solution)
     else:
         rows = _after(rows, start.design, start.solution)
 
@@ -63,34 +73,57 @@ def fit_logistic(design: Design, start: Result | None = None) -> Result:
         rows, before = _after(rows, design, solution), solution
         working = replace(design, rows=design.rows.map(rows))
         solution = solution.on(working.tables)
-        solution = constrained(working, solution.smoothed(1) if count <= 4 else solution)
-        change = solution.coefficients - before.coefficients
-        if converged := change @ solution.gram.times(change) < T["irls"] * (solution.edf + 1):
+        solution = constrained(working, solution.smoothed(1) if count <= _SMOOTHING_STEPS else solution)
+        if converged := _movement(before, solution) < _TOLERANCE:
             break
     solution = replace(solution, n_iter=count, converged=converged)
 
-    errors = design.rows.sum(
-        partial(
-            _squared_errors, working=rows, held_out=HeldOut.of(working, solution), fit=_after(rows, design, solution)
-        )
-    )
-    r2, held_out = (1 - errors / (design.size * share * (1 - share))).clip(0, 1).tolist()
-    softmax = Softmax(np.array([[0.0, 1.0]]), np.array([0.0, solution.coefficients[0]]))
+    fit, held_out = _after(rows, design, solution), HeldOut.of(working, solution)
+    errors, counts = design.rows.sum(partial(_tally, working=rows, held_out=held_out, fit=fit))
+    r2, r2_predict = (1 - errors / (design.size * share * (1 - share))).clip(0, 1).tolist()
+    offset, slope = _recalibration(counts)
+    solution = solution.with_target(slope * _RESPONSE)
+    softmax = Softmax(np.array([[0.0, 1.0]]), np.array([0.0, solution.coefficients[0] + offset]))
     theta = design.target.standardized(np.array([0.0, 1.0]))
-    return Result(working, solution, theta, r2, min(held_out, r2), min(held_out, r2), softmax=softmax)
+    return Result(working, solution, theta, r2, min(r2_predict, r2), min(r2_predict, r2), softmax=softmax)
+
+
+def _recalibration(counts: Floats) -> tuple[float, float]:
+    """The offset and the factor that make the held-out log odds fit best (Cox 1958), from rows counted in `_BINS`."""
+    events, rows = counts[1], counts.sum(axis=0)
+    centre = rows @ _BINS / rows.sum()
+    design, prior = np.column_stack([np.ones(len(_BINS)), _BINS - centre]), np.diag([1e-6, _RECALIBRATION_SD**-2])
+    departure = np.zeros(2)
+    for _ in range(8):
+        chances = expit(_BINS + design @ departure)
+        curvature = design.T @ (design * (rows * chances * (1 - chances))[:, None]) + prior
+        departure += np.linalg.solve(curvature, design.T @ (events - rows * chances) - prior @ departure).clip(
+            -0.5, 0.5
+        )
+    return departure[0] - departure[1] * centre, 1 + departure[1]
 
 
 def expit(log_odds: Floats) -> Floats:
     return 1 / (1 + np.exp(-log_odds.clip(-40, 40)))
 
 
+def _movement(before: Solution, after: Solution) -> float:
+    """The squared change in the log odds, in standard errors, for each degree of freedom."""
+    change = after.coefficients - before.coefficients
+    return float(change @ after.gram.times(change) / (after.edf + 1))
+
+
 def _after(rows: WorkingRows, design: Design, solution: Solution) -> WorkingRows:
     return WorkingRows(design.surfaces, solution.curves, float(solution.coefficients[0]), rows.least_weight)
 
 
-def _squared_errors(rows: Located, working: WorkingRows, held_out: HeldOut, fit: WorkingRows) -> Floats:
-    """Of the fitted chances, and of the held-out ones."""
+def _tally(rows: Located, working: WorkingRows, held_out: HeldOut, fit: WorkingRows) -> tuple[Floats, Floats]:
+    """The squared errors of the fitted and of the held-out chances, and each level's rows by held-out log odds."""
     if not len(rows):
-        return np.zeros(2)
+        return np.zeros(2), np.zeros((2, len(_BINS)))
     scores = np.array([scores_of(rows, fit.surfaces, fit.curves, fit.intercept), held_out(working(rows))[1]])
-    return np.square(expit(scores) - rows.segments[0]) @ rows.row_weights
+    bins = np.interp(scores[1], _BINS, np.arange(len(_BINS))).round().astype(np.intp) + len(_BINS) * rows.segments[
+        0
+    ].astype(np.intp)
+    counts = np.bincount(bins, rows.weights, 2 * len(_BINS)).reshape(2, -1).astype(float)
+    return np.square(expit(scores) - rows.segments[0]) @ rows.row_weights, counts

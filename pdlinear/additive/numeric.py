@@ -11,14 +11,16 @@ from pdlinear.additive.calibration import Calibrated, calibrate
 from pdlinear.additive.design import Design
 from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.result import Result
-from pdlinear.additive.smoothness import T
 from pdlinear.additive.solution import Noise, Solution
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import is_monotone
 from pdlinear.numerics.outliers import Range
 
-T.update(zs=1.3, za=1.0, lr=30, zp=0)
+# Straight lines are as good unless they are worse by so many standard errors, in squared or in absolute error.
+_WITHIN_NOISE = 1.3, 1.0
+# Twice the log likelihood ratio at which a bend of the target is clearly called for.
+_CLEAR_BEND = 30
 UNBOUNDED = -np.inf, np.inf
 _PLAIN_LINE_R2, _PLAIN_LINE_AGREEMENT = 0.98, 0.999
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
@@ -129,7 +131,7 @@ class Proposals:
         rising = self.target.likeliest_trend(self.residuals)[0]
         left = (turning @ self.residuals @ turning) / (rising @ self.residuals @ rising + 1e-300)
         # A curve with a spike rests on few rows, however many there are.
-        rows = self.design.size / max(self.target.mass @ turning[:-1] ** 4 / 3, 1) ** 2
+        rows = self.design.size / max(float(self.target.mass @ turning[:-1] ** 4) / 3, 1) ** 2
         # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.
         chance = (np.sqrt(self.pilot.edf) + np.sqrt(df + 1)) ** 2 / max(rows - self.pilot.edf, 1)
         return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
@@ -152,8 +154,8 @@ def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
     squared, absolute = _Gains.of(design, kept, straight).standard_errors()
     evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
     is_bent = not np.allclose(kept.solution.theta, straight.solution.theta)
-    is_called_for = is_bent and 2 * evidence > T["lr"] and kept.theta_error < straight.theta_error
-    return squared > (T["zp"] if is_called_for else -T["zs"]) and absolute > -T["za"]
+    is_called_for = is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error
+    return squared > (0 if is_called_for else -_WITHIN_NOISE[0]) and absolute > -_WITHIN_NOISE[1]
 
 
 @dataclass(frozen=True)

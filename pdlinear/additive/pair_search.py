@@ -7,14 +7,21 @@ from functools import partial
 import numpy as np
 
 from pdlinear.additive.design import Design, scores_of
-from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, T, amplitudes_between
+from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, amplitudes_between
 from pdlinear.additive.solution import Solution
-from pdlinear.additive.surfaces import Products, Side, SurfaceBasis
+from pdlinear.additive.surfaces import Products, Side, SurfaceBasis, features_of
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.tables import slices_of
 
-T.update(mixusual=0.3, stages=2, screen=4, screenlev=12, shortlist=12, bar=2.0, easy=0.0, mostpairs=20)
+# A pair term is built from at most so many curves of each column, and so many of their products.
+_CURVES_OF_A_SIDE, _PRODUCTS = 24, 150
+# All pairs are screened with a few curves of each column, and a shortlist is then judged in full.
+_SCREENED_CURVES, _SCREENED_LEVELS, _SHORTLIST = 7, 12, 16
+# The first pair needs a Bayes factor of this many times the number of pairs, which noise seldom gives.
+_FIRST_PAIR_ODDS = 7.0
+_MOST_FOUND = 20
+_PULL_TO_USUAL = 0.3
 Pair = tuple[int, int]
 
 _SCREENED_CURVES_IN_ALL = 600
@@ -22,12 +29,12 @@ _SCREENED_CURVES_IN_ALL = 600
 
 def sides_of(design: Design) -> list[Side]:
     pairs = enumerate(zip(design.variables[1:], design.bases), 1)
-    return [Side.of(column, variable, basis, T["side"]) for column, (variable, basis) in pairs]
+    return [Side.of(column, variable, basis, _CURVES_OF_A_SIDE) for column, (variable, basis) in pairs]
 
 
 def surfaces_for(design: Design, pairs: Sequence[Pair]) -> list[SurfaceBasis]:
     sides = sides_of(design)
-    products = [Products.of(sides[first], sides[second], T["products"]) for first, second in pairs]
+    products = [Products.of(sides[first], sides[second], _PRODUCTS) for first, second in pairs]
     grams = design.rows.sum(lambda rows: tuple(each.gram(rows) for each in products))
     return [SurfaceBasis.of(each, gram) for each, gram in zip(products, grams)]
 
@@ -55,23 +62,23 @@ def promising_surfaces(design: Design, solution: Solution) -> list[SurfaceBasis]
     """The design's surfaces, and those for which the residuals give evidence beyond the number of pairs tried."""
     count, residuals = design.predictor_count, Residuals.of(design, solution)
     taken = {tuple(column - 1 for column in surface.columns) for surface in design.surfaces}
-    shortlist = [pair for pair in _screened(design, residuals) if pair not in taken][: T["shortlist"]]
+    shortlist = [pair for pair in _screened(design, residuals) if pair not in taken][:_SHORTLIST]
     surfaces = [each for each in surfaces_for(design, shortlist) if each.mix.size] if shortlist else []
     if not surfaces:
         return list(design.surfaces)
     evidence = _evidence(design, solution, surfaces, residuals)
-    bar = np.log(count * (count - 1) / 2) + T["bar"]
+    bar = np.log(count * (count - 1) / 2) + np.log(_FIRST_PAIR_ODDS)
     if design.surfaces or evidence.max() > bar:
         # Once one pair is real, others are no surprise.
-        bar = T["easy"]
+        bar = 0.0
     found = [surfaces[k] for k in np.argsort(-evidence, kind="stable") if evidence[k] > bar]
-    return [*design.surfaces, *found][: T["mostpairs"]]
+    return [*design.surfaces, *found][:_MOST_FOUND]
 
 
 def _screened(design: Design, residuals: Residuals) -> list[Pair]:
     """All pairs, the most promising first, by the products of each column's few smoothest curves."""
     most = max(1, _SCREENED_CURVES_IN_ALL // design.predictor_count)
-    counts = [min(most, T["screenlev"] if each.grid.levels else T["screen"]) for each in design.variables[1:]]
+    counts = [min(most, _SCREENED_LEVELS if each.grid.levels else _SCREENED_CURVES) for each in design.variables[1:]]
     sides = [side.first(count) for side, count in zip(sides_of(design), counts)]
     sums, variances = design.rows.sum(partial(_product_sums, sides=sides, residuals=residuals))
     squares, sizes = sums**2 / (variances + 1e-300), np.concatenate([side.sizes for side in sides])
@@ -119,7 +126,7 @@ def surface_spectra(
     """
     spectra = Spectra([Block.by_roughness(Family.SURFACE, size) for size in sizes])
     usual = design.size * solution.noise_variance
-    variances = (variances + T["mixusual"] * usual) / (1 + T["mixusual"])
+    variances = (variances + _PULL_TO_USUAL * usual) / (1 + _PULL_TO_USUAL)
     amplitudes = amplitudes_between(usual / design.size**2, solution.noise.largest_variance)
     return spectra.choose(design.size**2 / variances, sums**2 / variances, amplitudes), variances
 
@@ -127,8 +134,6 @@ def surface_spectra(
 def _surface_sums(
     rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: np.ndarray | None
 ) -> tuple[Floats, Floats, Floats]:
-    from pdlinear.additive.surfaces import features_of
-
     count = sum(each.mix.shape[1] for each in surfaces)
     sums, squares, by_group = (
         np.zeros(count),

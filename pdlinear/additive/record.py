@@ -41,10 +41,12 @@ class Surface:
     """The sum of the products of curves of two predictors, each factor of shape (knots + 1, products).
 
     A factor's last row is for a gap. Past the ends it holds its end value, and an unseen level gets 0.
+    It stays within `limit` of zero, as it does wherever there are training rows.
     """
 
     first: Floats
     second: Floats
+    limit: float
 
     def __call__(self, grids: Sequence[Grid], columns: Sequence[Floats]) -> Floats:
         inside = [np.minimum(x, len(grid) - 1) if grid.levels else _clipped(grid, x) for grid, x in zip(grids, columns)]
@@ -52,7 +54,7 @@ class Surface:
         values = np.einsum("nk,nk->n", rows.curves(0, self.first), rows.curves(1, self.second))
         for grid, codes in zip(grids, columns):
             values[(codes == len(grid)) & grid.levels] = 0
-        return values
+        return values.clip(-self.limit, self.limit)
 
 
 @dataclass(frozen=True)

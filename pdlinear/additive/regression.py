@@ -8,7 +8,7 @@ import numpy as np
 
 from pdlinear.additive.design import Design
 from pdlinear.additive.held_out import HeldOut
-from pdlinear.additive.smoothness import Family, T
+from pdlinear.additive.smoothness import Family
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.surfaces import features_of
 from pdlinear.additive.terms import Basis, Variable
@@ -16,13 +16,15 @@ from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import closer_direction, nearest_monotone
 
-T.update(het=2, hetp=0.5, hetmin=1, hetre=0, first=2, clear=0.95)
+_ROUGH_ROUNDS = 2
+# An effect is beyond doubt if its gain is above this, which takes about five standard errors.
+_CLEAR_GAIN = 0.95
 _POOLING_ROUNDS = 6
 
 
 def roughly(start: Solution) -> Solution:
     """Trends and smoothness that are near enough to judge other choices by."""
-    return start.retrended().smoothed(T["first"])
+    return start.retrended().smoothed(_ROUGH_ROUNDS)
 
 
 def regress(design: Design, start: Solution) -> Solution:
@@ -116,7 +118,7 @@ def _without_bias(solution: Solution) -> Solution:
     """Lift the penalty from slopes and level means that are beyond doubt, so that they are plain least squares."""
     if solution.noise.variance is not None:
         return solution
-    clear = (solution.ridge.edf > T["clear"]) & (solution.spectra.family <= Family.SPOT)
+    clear = (solution.ridge.edf > _CLEAR_GAIN) & (solution.spectra.family <= Family.SPOT)
     penalties = np.where(clear, solution.ridge.penalties[0], solution.ridge.penalties)
     return solution.penalized(penalties) if clear.any() else solution
 

@@ -17,7 +17,7 @@ def idle_terms(design: Design, solutions: Sequence[Solution]) -> frozenset[int]:
     A predictor stays if any of the solutions needs it, or if it takes part in a pair term. One always stays.
     """
     paired = {column - 1 for surface in design.surfaces for column in surface.columns}
-    candidates, idle = set(range(design.predictor_count)) - paired, set()
+    candidates, idle = set(range(design.predictor_count)) - paired, set[int]()
     while candidates and len(idle) < design.predictor_count - 1:
         evidence = np.max([[each.evidence_for(term) for term in sorted(candidates)] for each in solutions], axis=0)
         order = np.argsort(evidence, kind="stable")

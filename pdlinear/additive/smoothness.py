@@ -18,12 +18,20 @@ References: Wood (2011) for REML smoothing; Tipping and Faul (2003) for the one-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
 from pdlinear.numerics.arrays import Floats, Ints
 
-T = dict(line=0.6, logs=4.0, pool=4.0, null=0.2, nullc=0.6, floor=0.3, amps=12, kap=0.15, top=1.0, slopeprior=1.5)
+_AMPLITUDES = 12
+# The prior chance that a block is all zero: a slope or a set of levels, and a curve around its trend.
+_NO_SLOPE, _NO_BEND = 0.1, 0.6
+# Real effects are more often large than barely there, so the largest amplitude is this much likelier than the least.
+_LARGE_OVER_SMALL = 4.5
+_DEPENDENT_NOISE = 0.15
+# The prior counts for as much as this many other blocks of the same family.
+_PRIOR_BLOCKS = 4.0
 
 
 class Family(IntEnum):
@@ -43,6 +51,7 @@ BANDS = len(_BAND_STARTS)
 # Power laws suit steps, kinks and smooth curves. Plateaus suit waves.
 _POWER_LAWS = [np.maximum(_BAND_RANKS / 2, 1) ** -power for power in (4.0, 2.0, 7.0)]
 _PLATEAUS = [1 / (1 + (_BAND_RANKS / edge) ** 12) for edge in (6, 12, 24)]
+_PRIOR_OF_DECAYS = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.05])
 _NOISE_FACTORS = 2.5 ** np.arange(1, 6)
 _DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *[_POWER_LAWS[0]] * len(_NOISE_FACTORS)])
 _KAPPAS = np.append(np.ones(len(_DECAYS) - len(_NOISE_FACTORS)), _NOISE_FACTORS)
@@ -114,8 +123,8 @@ class Spectra:
 
 def amplitudes_between(resolution: float, largest: float) -> Floats:
     """Zero, then even steps in the log from just under what the data can resolve to the largest variance."""
-    smallest = min(T["floor"] * resolution, largest / 100)
-    return np.append(0.0, largest * T["top"] * (smallest / largest) ** np.linspace(1, 0, T["amps"]))
+    smallest = min(resolution / 3, largest / 100)
+    return np.append(0.0, largest * (smallest / largest) ** np.linspace(1, 0, _AMPLITUDES))
 
 
 def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitudes: Floats) -> Floats:
@@ -143,10 +152,14 @@ def _posterior(
     misfit = (np.log(spread) @ counts[:, :, None] + inverse @ square[:, :, None])[:, :, 0]
     likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
 
+    # Effects of single values cannot add up to more than one curve may explain, however little the rows can tell.
+    is_signal = (families > Family.CURVE)[:, None]
+    total = (kappas - 1) * (counts / precision).sum(axis=1, keepdims=True)
+    likelihood *= np.where(is_signal & (total > amplitudes[-1] / 4), 1e-30, 1)
     prior = _prior(len(amplitudes), curved)
     weights = _normalized(likelihood * prior)
     peers = (families[:, None] == families) & ~np.eye(len(families), dtype=bool)
-    weights = _normalized(likelihood * (T["pool"] * prior + peers @ weights))
+    weights = _normalized(likelihood * (_PRIOR_BLOCKS * prior + peers @ weights))
 
     # Where each value may have its own effect, what κ stands for is signal too.
     noise = np.where((families == Family.CURVE)[:, None], kappas, 1.0)
@@ -162,14 +175,16 @@ def _posterior(
     return np.maximum(1 / mean - 1, 0) / precision, figures
 
 
+@cache
 def _prior(amplitudes: int, curved: bool) -> Floats:
-    null = T["nullc" if curved else "null"]
-    rest = np.exp(T["slopeprior"] * np.linspace(0, 1, amplitudes - 1))
+    null = _NO_BEND if curved else _NO_SLOPE
+    rest = np.geomspace(1, _LARGE_OVER_SMALL, amplitudes - 1)
     by_amplitude = np.append(null, rest * (1 - null) / rest.sum())
     if not curved:
         return by_amplitude
-    by_decay = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.05])
-    by_decay = np.append(by_decay * (1 - T["kap"]), np.full(len(_NOISE_FACTORS), T["kap"] / len(_NOISE_FACTORS)))
+    by_decay = np.append(
+        _PRIOR_OF_DECAYS * (1 - _DEPENDENT_NOISE), np.full(len(_NOISE_FACTORS), _DEPENDENT_NOISE / len(_NOISE_FACTORS))
+    )
     return np.outer(by_decay, by_amplitude).ravel()
 
 

@@ -7,12 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from pdlinear.additive.gram import Gram, Ridge, coefficient_slices
-from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, T, amplitudes_between
+from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, amplitudes_between
 from pdlinear.additive.terms import Basis
 from pdlinear.numerics.arrays import Floats, Mask
 from pdlinear.numerics.tables import Tables
 
-T.update(slopeodds=1e6, sdf=0.0, nfloor=10, least=0.02, tol=0.02, pilot=8.0, dfpad=2.0, full=3)
+# The first fit gives a curve about this many degrees of freedom, and leaves slopes all but free.
+_PILOT_DF, _FREE = 8.0, 1e6
+# A coefficient whose gain would be smaller than this is left out, which is what keeps the equations small.
+_LEAST_GAIN = 0.02
+# A fit has settled when it moves by less than this share of its own sampling variance.
+_TOLERANCE = 0.02
+_FULL_STEPS = 3
 SMALLEST_ERROR = 1e-12
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-6
@@ -53,12 +59,12 @@ class Solution:
         gram = Gram.of(tables, bases)
         intercept = Block(Family.FIXED, np.zeros(1, np.intp), np.ones(1))
         spectra = Spectra([intercept, *(block for basis in bases for block in basis.blocks)])
-        allowance = min(T["pilot"], gram.size / 4 / len(bases))
+        allowance = min(_PILOT_DF, gram.size / 4 / len(bases))
         ranks = np.arange(len(spectra.owner)) - np.searchsorted(spectra.owner, spectra.owner) + 1
         odds = np.select(
             [spectra.family == Family.SLOPE, spectra.family == Family.LEVELS, spectra.family == Family.SPOT],
             [
-                4 * allowance**2 if allowance < 1 else T["slopeodds"],
+                4 * allowance**2 if allowance < 1 else _FREE,
                 spectra.scales * gram.size / 4 / np.bincount(spectra.owner)[spectra.owner],
                 0,
             ],
@@ -105,10 +111,9 @@ class Solution:
 
     @cached_property
     def noise_variance(self) -> float:
+        """Its posterior mean, which has two degrees of freedom fewer than the unbiased estimate."""
         size = self.gram.size
-        return self.noise.variance or self.error * size / max(
-            size - self.edf - T["sdf"] * self.search_df - T["dfpad"], size / T["nfloor"]
-        )
+        return self.noise.variance or self.error * size / max(size - self.edf - 2, size / 10)
 
     def with_target(self, theta: Floats, df: float = 0.0) -> "Solution":
         return replace(self, theta=theta, target_df=df)
@@ -162,10 +167,10 @@ class Solution:
         current = self
         for count in range(1, rounds + 1):
             # Shorter steps keep correlated terms from trading places for ever.
-            current, before = current._resmoothed(min(1.0, T["full"] / count)), current
+            current, before = current._resmoothed(min(1.0, _FULL_STEPS / count)), current
             change = current.coefficients - before.coefficients
             moved = change @ (before._residual_sums - current._residual_sums) / current.noise_variance
-            if moved < T["tol"] * (current.edf + 1) or current.error <= SMALLEST_ERROR:
+            if moved < _TOLERANCE * (current.edf + 1) or current.error <= SMALLEST_ERROR:
                 return replace(current, n_iter=count, converged=True)._with_cache_of(current)
         return replace(current, n_iter=rounds, converged=False)._with_cache_of(current)
 
@@ -225,4 +230,4 @@ def _penalties(gram: Gram, spectra: Spectra, information: Floats | float, odds: 
         _SMALLEST_PENALTY * gram.size,
         np.maximum(information / (odds + 1e-30), smallest),
     )
-    return np.where(gram.diagonal > T["least"] * penalties, penalties, np.inf)
+    return np.where(gram.diagonal > _LEAST_GAIN * penalties, penalties, np.inf)

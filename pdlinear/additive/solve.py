@@ -12,6 +12,9 @@ from pdlinear.additive.selection import idle_terms
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.threads import threads_for
 
+# One strong pair inflates the noise that the others are judged against, so the search is made again with it fitted.
+_SEARCHES = 2
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -46,14 +49,14 @@ class Plan:
             return refit_numeric(design, self.method, original)
 
     def _with_pairs(self, design: Design, result: Result) -> tuple[Design, Result]:
-        from pdlinear.additive.smoothness import T
-
-        for _ in range(T["stages"]):
+        for _ in range(_SEARCHES):
             surfaces = promising_surfaces(result.design, result.solution)
             if {each.columns for each in surfaces} <= {each.columns for each in design.surfaces}:
                 break
-            design = replace(design, surfaces=surfaces)
-            result = self._fit(design, result)
+            larger = self._fit(with_pairs := replace(design, surfaces=surfaces), result)
+            if larger.r2_predict <= result.r2_predict:
+                break
+            design, result = with_pairs, larger
         return design, result
 
     def _fit(self, design: Design, start: Result | None = None) -> Result:

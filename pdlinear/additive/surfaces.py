@@ -9,14 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.additive.smoothness import Block, Family, T
+from pdlinear.additive.smoothness import Block, Family
 from pdlinear.additive.terms import Basis, Variable
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.bases import principal_curves
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.tables import Tables, tabulate
 
-T.update(products=100, side=24, surfcurves=48, sdecay=1.5)
+_MOST_SURFACES = 64
+# A curve's prior size falls with its rank in roughness, to this power.
+_DECAY = 1.5
+_MOST_VARIANCE_OFF_THE_ROWS = 30
 _ROWS_AT_ONCE = 4_096
 
 
@@ -34,7 +37,7 @@ class Side:
         count = curves.shape[1]
         if not variable.grid.levels:
             curves = np.vstack([curves, np.zeros(count)])
-        sizes = np.ones(count) if variable.grid.levels else np.arange(1.0, count + 1) ** -T["sdecay"]
+        sizes = _level_sizes(curves) if variable.grid.levels else np.arange(1.0, count + 1) ** -_DECAY
         return cls(column, np.column_stack([np.ones(len(curves)), curves]), sizes)
 
     def first(self, count: int) -> "Side":
@@ -90,9 +93,10 @@ class SurfaceBasis:
         single, shapes = sizes == 0, np.diag(sizes)[:, sizes > 0]
         among_singles = gram[np.ix_(single, single)] + 1e-9 * np.eye(single.sum())
         shapes[single] = -np.linalg.solve(among_singles, gram[single] @ shapes)
-        mix, variances = principal_curves(gram, shapes)
-        # A surface that the rows barely show would be wild away from them.
-        return cls(products, mix[:, variances > 1e-7][:, : T["surfcurves"]])
+        mix = principal_curves(gram, shapes)[0]
+        # Its squared coefficients give a surface's variance were the columns unrelated. If that is far above its
+        # variance over the rows, they barely show it, and it would be wild away from them.
+        return cls(products, mix[:, np.square(mix).sum(axis=0) < _MOST_VARIANCE_OFF_THE_ROWS][:, :_MOST_SURFACES])
 
     @property
     def columns(self) -> tuple[int, int]:
@@ -115,6 +119,12 @@ class SurfaceBasis:
     def at(self, rows: Located, coefficients: Floats) -> Floats:
         first, second = (rows.curves(j, curves) for j, curves in zip(self.columns, self.factors(coefficients)))
         return np.einsum("nk,nk->n", first, second)
+
+
+def _level_sizes(curves: Floats) -> Floats:
+    """Under which every level's effect has the same prior variance, however rare the level."""
+    sizes = 1 / np.linalg.norm(curves, axis=0)
+    return sizes / sizes.max()
 
 
 def features_of(rows: Located, surfaces: Sequence[SurfaceBasis]) -> Floats:

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.additive.smoothness import Block, Family, Spectra, T, amplitudes_between
+from pdlinear.additive.smoothness import Block, Family, Spectra, amplitudes_between
 from pdlinear.additive.solution import SMALLEST_ERROR, Solution
 from pdlinear.additive.terms import Variable, fixed_smoother, smooth_curves
 from pdlinear.additive.trends import Trends
@@ -23,7 +23,8 @@ from pdlinear.numerics.bases import principal_curves, standardized_curves
 from pdlinear.numerics.grid import midranks
 from pdlinear.numerics.monotone import strictly_monotone
 
-T.update(bends=8, newton=4, bendtop=1.0, temper=1.0)
+# The log slope of θ departs from its trend's by this many cosines in the ranks.
+_BENDS, _NEWTON_STEPS = 8, 4
 _TURNING_CURVES = 6
 
 
@@ -75,11 +76,11 @@ class Target:
             return trend, search
         start, rows = np.diff(trend[:-1]) / np.sqrt(error), self._segment_rows
         shapes = np.cos(
-            np.pi * np.outer(midranks(rows / rows.sum() + 1 / len(rows)), np.arange(min(T["bends"] + 1, len(rows))))
+            np.pi * np.outer(midranks(rows / rows.sum() + 1 / len(rows)), np.arange(min(_BENDS + 1, len(rows))))
         )
         spectra = Spectra([Block.by_roughness(Family.SURFACE, shapes.shape[1] - 1)])
         bends, penalties = np.zeros(shapes.shape[1]), np.zeros(shapes.shape[1])
-        for _ in range(T["newton"]):
+        for _ in range(_NEWTON_STEPS):
             rises = start * np.exp(shapes @ bends)
             effective = rows * self._unsaturated(rises[:, None])[:, 0]
             slopes = np.vstack([np.zeros(len(bends)), np.cumsum(rises[:, None] * shapes, axis=0)])
@@ -90,7 +91,7 @@ class Target:
             inverse = np.linalg.inv(curvature + np.diag(penalties))
             information = np.maximum(1 / inverse.diagonal() - penalties, 1e-9)
             squares = (inverse @ goal / inverse.diagonal()) ** 2 / information
-            choice = spectra.choose(information[1:], squares[1:], amplitudes_between(1 / self.size, T["bendtop"]))
+            choice = spectra.choose(information[1:], squares[1:], amplitudes_between(1 / self.size, 1.0))
             if choice.evidence[0] < 0:
                 return trend, search
             penalties[1:] = 1 / (choice.variances + 1e-9 / self.size)

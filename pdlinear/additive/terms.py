@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdlinear.additive.smoothness import Block, Family, T, trend_likelihoods
+from pdlinear.additive.smoothness import Block, Family, trend_likelihoods
 from pdlinear.additive.trends import Trends
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.bases import centred, complete_curves, principal_curves, standardized_curves
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.lowess import lowess_on_knots, waves_at
 
-T.update(tieshare=0.25, index=0.15, tieknots=8, spot=4.0)
+# A value that holds this share of the rows, in a column of many values, need not lie on the curve.
+_LARGE_TIE, _MANY_VALUES = 0.25, 8
+_SHARE_OF_ORDER = 0.15
 _HIGHEST_DEGREE = 7
 # Past this many, levels are so nearly uncorrelated that they serve as a basis as they are.
 MANY_LEVELS = 100
@@ -101,7 +103,8 @@ def basis_of(variable: Variable, gram: Floats) -> Basis:
     spots = _spots(variable, mass)
     if spots.size:
         shares = mass @ spots
-        blocks = [*blocks, *(Block.by_scale(Family.SPOT, T["spot"] * share * (1 - share)) for share in shares[:, None])]
+        # Its effect is as large as any other, so a rare one explains little variance and is shrunk hard.
+        blocks = [*blocks, *(Block.by_scale(Family.SPOT, 4 * share * (1 - share)) for share in shares[:, None])]
         spots = (spots - shares) / np.sqrt(shares * (1 - shares))
     curves = np.hstack([np.vstack([curves, np.zeros(curves.shape[1])]), spots])
     coordinates = None if trends is None else smooth.T @ gram @ trends.curves
@@ -115,7 +118,7 @@ def smooth_curves(grid: Grid, gram: Floats, trends: Trends | None) -> Floats:
         return principal_curves(gram, centred(waves, gram.sum(axis=1)))[0]
     assert trends is not None
     # A little of the knots' own order keeps them apart inside a tight cluster.
-    positions = (1 - T["index"]) * trends.most_even() + T["index"] * np.linspace(0, 1, len(grid))
+    positions = (1 - _SHARE_OF_ORDER) * trends.most_even() + _SHARE_OF_ORDER * np.linspace(0, 1, len(grid))
     return complete_curves(gram, waves_at(positions))
 
 
@@ -172,7 +175,7 @@ def _polynomials(grid: Grid, gram: Floats, degree: int) -> Floats:
         shapes = np.cos(2 * np.pi * (orders // 2 * grid.unit_knots[:, None] + orders / 4 + 0.1))
     shapes = centred(shapes, gram.sum(axis=1))
     root = np.linalg.cholesky(gram + 1e-13 * np.eye(len(gram)))
-    return np.linalg.solve(np.linalg.qr(root.T @ shapes, mode="r").T, shapes.T).T
+    return np.linalg.solve(np.linalg.qr(root.T @ shapes)[1].T, shapes.T).T
 
 
 def _spots(variable: Variable, mass: Floats) -> Floats:
@@ -181,8 +184,8 @@ def _spots(variable: Variable, mass: Floats) -> Floats:
     spots = [slots == len(grid)]
     if variable.kind != "linear":
         spots += [slots < grid.inliers.start, (slots >= grid.inliers.stop) & (slots < len(grid))]
-        if grid.period is None and len(grid) > T["tieknots"]:
-            spots += [slots == tie for tie in grid.ties if mass[tie] >= T["tieshare"]]
+        if grid.period is None and len(grid) > _MANY_VALUES:
+            spots += [slots == tie for tie in grid.ties if mass[tie] >= _LARGE_TIE]
     indicators = np.array(spots, float).T
     return indicators[:, mass @ indicators > 1e-12]
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdlinear.additive.smoothness import T
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.bases import standardized_curves
 from pdlinear.numerics.grid import Grid, midranks, normal_scores
@@ -15,7 +14,7 @@ _EXPONENTS = np.array([-1, -0.5, 0.5, 1.5, 2, 3])
 _LOGIT_MARGINS = np.array([0.002, 0.01, 0.04, 0.15])
 _CENTRAL_SCALES = np.array([0.5, 1, 2])
 # Most relations are lines, and logs are the commonest of the rest.
-_PRIOR_OF_LINE, _LOG_OVER_OTHERS = 0.5, 4.0
+_PRIOR_OF_LINE, _LOG_OVER_OTHERS = 0.6, 4.0
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,9 @@ class Trends:
         lines = [positions, grid.unit_knots] if any(grid.outliers) and not for_target else [positions]
         curves = np.column_stack([*lines, logs * signs, *others])
         prior = np.ones(curves.shape[1])
-        prior[len(lines) : len(lines) + len(signs)] = T["logs"]
-        prior *= (1 - T["line"]) / prior[len(lines) :].sum()
-        prior[: len(lines)] = T["line"] / len(lines)
+        prior[len(lines) : len(lines) + len(signs)] = _LOG_OVER_OTHERS
+        prior *= (1 - _PRIOR_OF_LINE) / prior[len(lines) :].sum()
+        prior[: len(lines)] = _PRIOR_OF_LINE / len(lines)
         return cls(standardized_curves(curves, gram), np.log(prior))
 
     def most_even(self) -> Floats:

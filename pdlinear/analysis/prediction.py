@@ -106,7 +106,7 @@ def _quantile(record: AdditiveRecord, scores: Floats, probability: float, doubt:
     if record.outcome is not None:
         return record.outcome.quantile(record.target.curve, probability, scores, doubt)
     assert record.softmax is not None
-    return np.where(record.softmax(scores[:, None])[:, 0] >= probability, *record.target.curve.grid.knots)
+    return record.target.curve.grid.knots[(record.softmax(scores[:, None])[:, 0] < probability).astype(np.intp)]
 
 
 def _doubt(record: AdditiveRecord, columns: Sequence[Floats]) -> Floats | None:

@@ -13,7 +13,7 @@ _LINEAR_AGREEMENT = 0.99
 _SMALLEST_TURN = 0.5  # in standard deviations of the curve
 # A curve turns only if the nearest monotone curve misses this share of its variance.
 _LEAST_SHARE_IN_TURNS = 0.03
-_SHAPES = {(-1, 1): "U-shaped", (1, -1): "inverted-U"}
+_SHAPES: dict[tuple[int, ...], str] = {(-1, 1): "U-shaped", (1, -1): "inverted-U"}
 
 
 def noise_of(record: AdditiveRecord, term: AdditiveTerm) -> float:

@@ -39,9 +39,10 @@ from pdlinear.record import Column, Skipped
 class Request:
     """Which columns to read, and how.
 
-    A column that is `named` must be usable; any other may be skipped. An `excluded` one is not even read. Rows with a gap in a `required` column are
-    left out. With `holding`, columns that hold anything else are skipped unless named. With `lenient`, a column
-    that would be refused is skipped too. With `gaps_count`, a column of one value and gaps is a flag, not a constant.
+    A column that is `named` must be usable; any other may be skipped. An `excluded` one is not even read. Rows with
+    a gap in a `required` column are left out. With `holding`, columns that hold anything else are skipped unless
+    named. With `lenient`, a column that would be refused is skipped too. With `gaps_count`, a column of one value
+    and gaps is a flag, not a constant.
     """
 
     labels: Sequence[Hashable]
@@ -111,7 +112,7 @@ class Dataset:
 
     def group_ranks(self) -> Ints:
         """For each group code that occurs, its number among those."""
-        occurs = self.parts.sum(lambda part: np.bincount(part.groups, minlength=GROUP_BUCKETS)) > 0
+        occurs = self.parts.sum(lambda part: np.bincount(np.asarray(part.groups), minlength=GROUP_BUCKETS)) > 0
         if occurs.sum() < FEWEST_GROUPS:
             raise DataError(
                 f"groups must name at least {FEWEST_GROUPS} groups, but there are {occurs.sum()}. With so few, make "

@@ -44,7 +44,7 @@ def with_summary(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFram
     return table
 
 
-def label_index(labels: Sequence[Hashable], name: str | None = "column") -> pd.Index:
+def label_index(labels: Sequence[Hashable], name: Hashable = "column") -> pd.Index:
     """An index in which a tuple is one label."""
     labels = list(labels)
     if len(set(map(type, labels))) > 1:

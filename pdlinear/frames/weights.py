@@ -89,7 +89,8 @@ class Part:
         groups = None if weighting.groups is None else _group_codes(weighting.cells(frame, "groups"), used)
         if used.all():
             return cls(frame, None, weights, frequencies, groups)
-        return cls(frame, used, *(None if each is None else each[used] for each in (weights, frequencies, groups)))
+        weights, frequencies, groups = (None if each is None else each[used] for each in (weights, frequencies, groups))
+        return cls(frame, used, weights, frequencies, groups)
 
     def in_use(self, values: NDArray[Any]) -> NDArray[Any]:
         return values if self.used is None else values[self.used]
@@ -132,7 +133,8 @@ class _Moments:
         assert part.weights is not None
         unit = float(part.weights.max(initial=np.finfo(float).tiny))
         weights = part.weights / unit
-        return cls(unit, weights.sum(), weights @ (weights if part.frequencies is None else weights / part.frequencies))
+        squares = weights @ (weights if part.frequencies is None else weights / part.frequencies)
+        return cls(unit, float(weights.sum()), float(squares))
 
     def __add__(self, other: "_Moments") -> "_Moments":
         large, small = (self, other) if self.unit > other.unit else (other, self)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+# NumPy's own annotations give floats as integers in places, such as a weighted bincount, so the dtype is left open.
+Floats = NDArray[Any]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 

@@ -11,6 +11,7 @@ MOST_KNOTS, _FEWEST_KNOTS = 48, 10
 # Tables grow with the square of the knots of all columns, so wide tables share this many.
 _KNOTS_IN_ALL = 2_400
 _CANDIDATES = 256
+_MOST_CODES, _ROWS_PER_CODE = 128, 4
 _LARGE_TIE_SHARE, _LARGE_TIE_ROWS = 0.1, 5
 
 
@@ -28,6 +29,8 @@ def place_knots(
     low, high = inliers or marginal.range
     inner = marginal.between(low, high)
     values, weights = _candidates(inner)
+    if count == MOST_KNOTS and not by_rank and _are_codes(values, weights):
+        count = _MOST_CODES
     ties = values[weights >= max(_LARGE_TIE_SHARE * marginal.total, _LARGE_TIE_ROWS) * (1 - 1e-9)]
     if not (is_complete := len(values) <= count):
         # A tie's neighbours let the curve jump there.
@@ -45,9 +48,14 @@ def _candidates(marginal: Marginal) -> tuple[Floats, Floats]:
     """Distinct values, with the weight of each: all of them if they are few."""
     values = marginal.at(spread_ranks(marginal.total, _CANDIDATES))
     values = values[np.append(True, values[1:] != values[:-1])]
-    if len(values) <= MOST_KNOTS:
+    if len(values) <= _MOST_CODES:
         return marginal.distinct()
     return values, marginal.up_to(values) - marginal.below(values)
+
+
+def _are_codes(values: Floats, weights: Floats) -> bool:
+    """Whether the values are a repeated few on a lattice, such as the numbers of trees that were measured often."""
+    return len(values) <= _MOST_CODES and weights.mean() >= _ROWS_PER_CODE and Grid(values).is_lattice
 
 
 def _progress(marginal: Marginal, values: Floats, by_rank: bool) -> Floats:

@@ -26,8 +26,10 @@ def new_figure(title: str, *sections: int) -> tuple["Figure", list["Axes"]]:
     figure = plt.figure(figsize=size, layout="constrained", FigureClass=_figure_class())
     figure.suptitle(textwrap.fill(title, int(11 * size[0])), x=0.01, ha="left", fontsize=11, parse_math=False)
     panels = []
-    for count, cell in zip(rows, figure.add_gridspec(len(rows), 1)):
-        panels += [figure.add_subplot(each) for each in cell.subgridspec(1, count)]
+    whole = figure.add_gridspec(len(rows), 1)
+    for row, count in enumerate(rows):
+        cells = whole[row].subgridspec(1, count)
+        panels += [figure.add_subplot(cells[k]) for k in range(count)]
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=8)

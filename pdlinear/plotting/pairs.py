@@ -1,7 +1,7 @@
 """The panel of a pair term: a line per level, or a heat map."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -21,7 +21,8 @@ def draw_pair(
 ) -> None:
     """Draws the pair's whole effect, its two single curves included, since that is what a reader compares."""
     first, second = (record.terms[j] for j in pair.positions)
-    joint = pair.surface.first[:-1] @ pair.surface.second[:-1].T + first.curve.values[:, None] + second.curve.values
+    joint = (pair.surface.first[:-1] @ pair.surface.second[:-1].T).clip(-pair.surface.limit, pair.surface.limit)
+    joint += first.curve.values[:, None] + second.curve.values
     if _line_count(first) < _line_count(second):
         first, second, joint = second, first, joint.T
     joint = scale(joint)
@@ -38,7 +39,9 @@ def draw_pair(
             else panels.on_axis(axes, knots_of(term), term.column, which)
         )
     orders = [np.argsort(each) for each in places]
-    shading = "nearest" if first.column.has_levels or second.column.has_levels else "gouraud"
+    shading: Literal["nearest", "gouraud"] = (
+        "nearest" if first.column.has_levels or second.column.has_levels else "gouraud"
+    )
     mesh = axes.pcolormesh(
         places[0][orders[0]], places[1][orders[1]], joint[np.ix_(*orders)].T, shading=shading, rasterized=True
     )

@@ -71,7 +71,7 @@ def set_scale(axes: "Axes", term: AnyTerm, which: str = "x") -> None:
     if knots[0]:
         axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=6))
     else:
-        axis.get_major_locator().set_params(numticks=5)
+        axes.locator_params(which, numticks=5)  # type: ignore[arg-type]
     axis.set_major_formatter(
         ticker.FuncFormatter(lambda value, _: f"{value:g}" if value < 1e5 else f"{value:.0e}".replace("e+0", "e"))
     )

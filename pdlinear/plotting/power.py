@@ -45,9 +45,9 @@ def plot_power(record: PowerRecord, raw: list[Floats] | None, choices: Choices) 
 
 def _most_changed(record: PowerRecord, raw: list[Floats]) -> list[tuple[int, int]]:
     gains = []
-    for curves in [lambda values: values] * len(raw), [term.curve for term in record.terms]:
-        knots = [curve(term.knots) for curve, term in zip(curves, record.terms)]
-        scaled = np.array([(curve(x) - np.median(at)) / np.ptp(at) for curve, x, at in zip(curves, raw, knots)])
+    bent = [term.curve(values) for term, values in zip(record.terms, raw)]
+    for columns, knots in (raw, [t.knots for t in record.terms]), (bent, [t.curve(t.knots) for t in record.terms]):
+        scaled = np.array([(values - np.median(at)) / np.ptp(at) for values, at in zip(columns, knots)])
         gains.append(cubic_regressions(PairSums.between(scaled, scaled).correlations())[1])
     change, pairs = gains[1] - gains[0], np.triu_indices(len(raw), 1)
     best = np.argsort((change + change.T)[pairs])[:_PAIRS]

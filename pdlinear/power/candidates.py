@@ -13,28 +13,17 @@ from pdlinear.power.curve import PowerCurve
 from pdlinear.power.expression import Expression
 from pdlinear.power.tetrad import lambda_grid
 
-P = dict(
-    pen=0.5,
-    roundoff=0.002,
-    least=0.205,
-    slack=0.045,
-    kurt=15,
-    rise=0.02,
-    mirror=1.0,
-    rare=0.001,
-    common=0.0005,
-    shifted=0.02,
-    offset=0.0005,
-    half=0.25,
-)
 FEWEST_VALUES_TO_BEND = 6
 _POWERS = np.array([0, 0.5, -1, 2, 1 / 3, 0.25, -0.5, 1.5, 3, -2])
-_OFFSETS_FOR_ZEROS = np.array([1, 0.01, 0.1, 0.5, 10, 100, 1_000])
+_OBSCURITY = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])
+_OFFSETS = 1, 0.01, 0.1, 0.5, 10, 100, 1_000
+# In cubic gain: for each step of a power's obscurity; for an offset that no zeros call for; for any other origin.
+_COST_OF_POWER, _COST_OF_OFFSET, _COST_OF_ORIGIN = 0.001, 0.002, 0.02
 # Other origins lie past an end of the data, by about these multiples of the way from that end to the median.
 _POLES = np.array([0.01, 0.06, 0.25, 1])
-_HIGHEST_KURTOSIS = 9.0
-# Each half of the rows keeps this share of the central 90% of the range, and of the whole, or what it had.
-_LEAST_HALF = 0.22
+_HIGHEST_KURTOSIS, _HEAVY_TAILS = 15.0, 9.0
+# Each half of the rows keeps this share of the central 98% of the range and of the central 90%, or nearly what it had.
+_LEAST_HALVES, _SLACK = (0.25, 0.205), 0.045
 _LEAST_RISE, _LEAST_SLOPE = 0.02, 1e-5
 
 
@@ -93,7 +82,7 @@ class Candidates:
 
     @property
     def heavy_tailed(self) -> bool:
-        return bool(self.raised[3, 0] @ self.mass > _HIGHEST_KURTOSIS)
+        return bool(self.raised[3, 0] @ self.mass > _HEAVY_TAILS)
 
     def most_normal(self) -> int:
         return int(np.argmax(self.raised[0] @ (self.mass * normal_scores(self.mass)) - self.costs))
@@ -117,24 +106,16 @@ class Candidates:
 
 def _named(knots: Floats, median: float) -> tuple[Floats, Floats, Mask, Floats]:
     """The power, origin, mirroring and cost of each transform that has a name, the line first."""
-    power_costs = np.array([0, *[P["common"]] * 3, *[P["rare"]] * 6])
     low, high = knots[0], knots[-1]
     origins = [(0.0, False, 0.0)] if low >= 0 else []
-    if low == 0:
-        origins += [(-offset, False, P["offset"] * (offset != 1)) for offset in _OFFSETS_FOR_ZEROS]
-    elif low > -_OFFSETS_FOR_ZEROS.max():
-        origins += [
-            (-offset, False, P["roundoff"])
-            for offset in _OFFSETS_FOR_ZEROS
-            if -low < offset < 3 * (high - low) and offset > (median - low) / 200
-        ]
+    for offset in _OFFSETS:
+        # An offset far below the column's smallest steps or far above its range would only repeat other candidates.
+        if low + offset > 0 and (low == 0 or (median - low) / 200 < offset < 3 * (high - low)):
+            origins.append((-offset, False, _COST_OF_OFFSET * (low != 0) + _COST_OF_POWER * (offset != 1)))
     for end, reach, side in (low, max(median, knots[1]) - low, -1), (high, high - min(median, knots[-2]), 1):
-        origins += [
-            (origin, side > 0, P["shifted"] * (P["mirror"] if side > 0 else 1))
-            for origin in _round_numbers_past(end, side, reach * _POLES)
-        ]
+        origins += [(origin, side > 0, _COST_OF_ORIGIN) for origin in _round_numbers_past(end, side, reach * _POLES)]
     places, mirrored, costs = (np.repeat(each, len(_POWERS)) for each in zip(*origins))
-    powers, costs = np.tile(_POWERS, len(origins)), costs + np.tile(power_costs, len(origins))
+    powers, costs = np.tile(_POWERS, len(origins)), costs + np.tile(_COST_OF_POWER * _OBSCURITY, len(origins))
     return np.append(1.0, powers), np.append(0.0, places), np.append(False, mirrored), np.append(0.0, costs)
 
 
@@ -149,11 +130,11 @@ def _keeps_both_halves(values: Floats) -> Mask:
     """`values` ends with each candidate at the 1%, 5%, 50%, 95% and 99% quantiles."""
     lows, median, highs = values[:, -5:-3], values[:, -3:-2], values[:, :-3:-1]
     halves = np.minimum(median - lows, highs - median) / (highs - lows + 1e-300)
-    return (halves >= np.minimum([P["half"], P["least"]], halves[0] - P["slack"])).all(axis=1)
+    return (halves >= np.minimum(_LEAST_HALVES, halves[0] - _SLACK)).all(axis=1)
 
 
 def _in_good_shape(values: Floats, knots: Floats, mass: Floats) -> Mask:
     """No new outliers, and no stretch of the column pressed flat."""
     kurtosis, rises = np.square(values * values) @ mass, np.diff(values, axis=1)
-    least_rises = np.maximum(P["rise"] * np.minimum(rises[0], mass[1:] + mass[:-1]), _LEAST_SLOPE * np.diff(knots))
-    return (kurtosis <= max(kurtosis[0], P["kurt"])) & (rises >= least_rises).all(axis=1)
+    least_rises = np.maximum(_LEAST_RISE * np.minimum(rises[0], mass[1:] + mass[:-1]), _LEAST_SLOPE * np.diff(knots))
+    return (kurtosis <= max(kurtosis[0], _HIGHEST_KURTOSIS)) & (rises >= least_rises).all(axis=1)

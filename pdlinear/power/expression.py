@@ -10,6 +10,8 @@ from pdlinear.power.curve import PowerCurve
 
 # Yeo-Johnson reaches a root of x at x = 0 only as its scale vanishes. This share of the range is as good as none.
 _VANISHING_SCALE = 1e-36
+# A log or a root is still exact on new rows where its slope is this many times smaller than in the training range.
+_MOST_FLATTENING = 1e3
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Expression:
         distance = side * (near - self.origin)
         scale = distance or max(width * _VANISHING_SCALE, float(np.finfo(float).tiny))
         curve = PowerCurve(near, scale, self.lambda_, self.lambda_, right_rate=side, left_rate=-side)
-        curve = curve.covering(*[(min(near, far), max(near, far))] * 2, flattening=1e3)
+        exact = min(near, far), max(near, far)
+        curve = curve.covering(exact, exact, flattening=_MOST_FLATTENING)
         if not distance:
             curve = replace(curve, low=0.0, low_slope=(first_step / scale) ** (self.power - 1) / self.power)
         return curve
@@ -70,4 +73,5 @@ def describe(curve: PowerCurve) -> str:
         return "x"
     if curve.left != curve.right or curve.left_rate != curve.right_rate:
         return f"two_tailed(x, {curve.left:.3g}, {curve.right:.3g})"
-    return f"yeojohnson((x {'-' if curve.shift >= 0 else '+'} {abs(curve.shift):.9g}) / {curve.scale:.9g}, {curve.right:g})"
+    shifted = f"x {'-' if curve.shift >= 0 else '+'} {abs(curve.shift):.9g}"
+    return f"yeojohnson(({shifted}) / {curve.scale:.9g}, {curve.right:g})"

@@ -8,18 +8,18 @@ import numpy as np
 
 from pdlinear.numerics.arrays import Floats, Ints, Mask
 from pdlinear.numerics.tables import Tables
-from pdlinear.power.candidates import Candidates, P
+from pdlinear.power.candidates import Candidates
 from pdlinear.power.descent import descend
 from pdlinear.power.pairs import fastest_pairs
 
-_NARROW = 6  # columns, up to which a table can afford moves of two columns at once
+_NARROW = 6  # columns, up to which a table can afford more starts, and moves of two columns at once
 _SWEEPS, _TRIAL_SWEEPS, _JOINT_ROUNDS = 200, 2, 3
 _RELATED_Z = 3.0
 # Knots stand in for rows, so that smaller gains than these cannot be told from rounding.
 _LEAST_GAIN_TO_BEND, _LEAST_GAIN_TO_STEP = 2e-4, 5e-5
 # The penalty for bending, in units of noise: a share for any column, and one that neighbours divide.
 # On simulated linear systems, noise exceeds it for a few columns in a hundred.
-_PENALTY, _PENALTY_ALONE = 0.6, 6.4
+_PENALTY, _PENALTY_ALONE = 0.2, 2.2
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,11 @@ class Search:
             (-round(r2.sum(), 9), -abs(each.raised[2, 0] @ each.mass)) for r2, each in zip(self.raw_r2, candidates)
         ]
         self.order = sorted(np.flatnonzero(movable).tolist(), key=ranking.__getitem__)
-        normal = self.straight.copy()
-        normal[self.order] = [candidates[j].most_normal() for j in self.order]
-        self.strongest = self._descend(self._weakness, normal, _TRIAL_SWEEPS).choices
+        self.normal = self.straight.copy()
+        self.normal[self.order] = [candidates[j].most_normal() for j in self.order]
+        self.strongest = self._descend(self._weakness, self.normal, _TRIAL_SWEEPS).choices
         noise = ((1 - self._measure(self.strongest)[0]) * self.weights / self.pairs.shared).sum(axis=1)
-        penalties = P["pen"] * noise * (_PENALTY + _PENALTY_ALONE / np.maximum((self.weights > 0).sum(axis=1), 1))
+        penalties = noise * (_PENALTY + _PENALTY_ALONE / np.maximum((self.weights > 0).sum(axis=1), 1))
         # A curved column whose variance lies in a few rows must not be left raw to avoid its penalty.
         curved = ((raw_gains + raw_gains.T) * self.weights).sum(axis=1) > 4 * penalties
         self.penalties = penalised * (
@@ -66,20 +66,29 @@ class Search:
         )
 
     def best(self, margin: float) -> Found:
-        """Search from the raw table and from the most correlated one.
+        """Search from the raw table, from the most correlated one and, if it is narrow, from the most normal.
 
         No step may take a column's summed R-squared below its raw value, raised by the share `margin`.
         """
         floors = (self.raw_r2 * self.marked).sum(axis=1) * (1 + margin) - 1e-12
         objective = partial(self._objective, floors)
-        trials = [self._descend(objective, start, _TRIAL_SWEEPS).choices for start in (self.straight, self.strongest)]
-        found = self._descend(objective, min(trials, key=self._total), _SWEEPS)
-        for _ in range(_JOINT_ROUNDS if len(self.curves) <= _NARROW else 0):
+        is_narrow = len(self.curves) <= _NARROW
+        starts = dict.fromkeys(map(tuple, (self.straight, self.strongest, *[self.normal] * is_narrow)))
+        trials = sorted(
+            (self._descend(objective, np.array(each), _TRIAL_SWEEPS).choices for each in starts), key=self._total
+        )
+        finished = [self._finish(floors, trial, is_narrow) for trial in trials[: len(trials) if is_narrow else 1]]
+        return min(Found(self.straight, 1, True), *finished, key=lambda each: self._total(each.choices))
+
+    def _finish(self, floors: Floats, start: Ints, in_pairs: bool) -> Found:
+        objective = partial(self._objective, floors)
+        found = self._descend(objective, start, _SWEEPS)
+        for _ in range(_JOINT_ROUNDS if in_pairs else 0):
             moved = self._move_in_pairs(floors, found.choices)
             if (moved == found.choices).all():
                 break
             found = min(found, self._descend(objective, moved, _SWEEPS), key=lambda each: self._total(each.choices))
-        return min(Found(self.straight, 1, True), found, key=lambda each: self._total(each.choices))
+        return found
 
     def _descend(self, objective: Callable[[int, Ints], Floats], start: Ints, sweeps: int) -> Found:
         return Found(*descend(objective, start, self.order, self.weights > 0, sweeps, _LEAST_GAIN_TO_STEP))

@@ -32,7 +32,7 @@ class Survey:
     def with_harmless_outliers(self) -> "Survey":
         """Takes back the outliers of each column whose variance they do not swamp."""
         ranges = list(self.sample.ranges)
-        for j in np.flatnonzero(self.sample.outlier_counts):
+        for j in np.flatnonzero(self.sample.outlier_counts).tolist():
             whole = self.sample.marginals[j]
             if _sd(whole) < _SWAMPED_SD * _sd(self.marginals[j]):
                 ranges[j] = whole.range

@@ -17,7 +17,7 @@ _RESIDUAL_QUANTILES = 49
 
 
 def migrate(old: Stored) -> Stored:
-    new = old | {"sources": None, "row_labels": [], "row_arrays": []}
+    new: Stored = old | {"sources": None, "row_labels": [], "row_arrays": []}
     if old["method"] not in ("ace", "avas"):
         return new | {"terms": [*map(_power_term, old["terms"])], "standardize": True, "linear_system": None}
     if old["weighted"]:
@@ -73,7 +73,7 @@ def _chords(curve: Stored) -> Floats:
 def _outcome(old: Stored, target: Stored) -> Stored:
     thetas, targets = ARRAY.read(target["values"]), ARRAY.read(target["grid"]["knots"])
     steps = np.diff(thetas)
-    order = np.argsort(thetas) if (steps > 0).all() or (steps < 0).all() else []
+    order = np.argsort(thetas)[: len(thetas) * bool((steps > 0).all() or (steps < 0).all())]
     return {
         "scores": old["mean"]["grid"]["knots"],
         "means": old["mean"]["values"],

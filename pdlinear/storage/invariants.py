@@ -21,13 +21,14 @@ _LARGEST_FIGURE = 1e100
 def check(record: AnyRecord) -> None:
     """Raises ValueError, with what is wrong."""
     dropped = record.settings.dropped if isinstance(record, AdditiveRecord) else ()
-    labels = [each.label for each in (*(term.column for term in record.terms), *dropped, *record.skipped)]
+    columns = [*(term.column for term in record.terms), *dropped]
+    labels = [*(column.label for column in columns), *(each.label for each in record.skipped)]
     require(
         record.terms and len(set(labels)) == len(labels) == len(record.order), "its columns are repeated or missing"
     )
     require(set(labels) == set(record.order), "its order does not list its columns")
     require(1 <= record.n_obs < _LARGEST_FIGURE, "it has no rows")
-    for column in (*(term.column for term in record.terms), *dropped):
+    for column in columns:
         _check_column(column)
     for term in record.terms:
         require(term.smallest <= term.largest, "a range is upside down")
@@ -140,6 +141,7 @@ def _check_surface(record: AdditiveRecord, pair: PairTerm, surface: Surface) -> 
     slots = tuple(len(record.terms[j].curve.values) + 1 for j in pair.positions)
     require((len(surface.first), len(surface.second)) == slots, "a surface does not suit its columns")
     require(surface.first.shape[1] == surface.second.shape[1], "a surface's factors do not match")
+    require(surface.limit >= 0, "a surface has a negative limit")
     _check_sizes(surface.first, surface.second)
 
 

@@ -80,7 +80,7 @@ _CURVE = record_of(
     outer_knots=ARRAY,
     outer_values=ARRAY,
 )
-_SURFACE = record_of(Surface, first=MATRIX, second=MATRIX)
+_SURFACE = record_of(Surface, first=MATRIX, second=MATRIX, limit=NUMBER)
 _OUTCOME = record_of(
     Outcome,
     scores=ARRAY,

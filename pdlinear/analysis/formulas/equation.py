@@ -73,7 +73,7 @@ class Refit:
 
 
 def _standardized(pieces: Sequence[Piece]) -> tuple[Floats, Floats]:
-    """The design with all but its constant centred and scaled, and the matrix from its coefficients to the true ones."""
+    """The design with all but its constant centred and scaled, and the matrix back to the true coefficients."""
     design = np.hstack([piece.values for piece in pieces])
     means = np.append(0, design[:, 1:].mean(axis=0))
     sizes = np.abs(design - means).max(axis=0)

@@ -52,7 +52,7 @@ class Form:
 
 
 def shortlist(forms: list[Form], agreements: list[float], noise: float) -> list[tuple[Form, float]]:
-    """The best form of each name, best first, then the plainest others. Complexity must cut the misfit beyond `noise`."""
+    """The best form of each name, best first, then the other plain ones. Complexity must cut more than `noise`."""
     costs = [np.log(1 - fit + noise) + _COST_OF_COMPLEXITY * form.complexity for form, fit in zip(forms, agreements)]
     ranking = [k for k in np.argsort(costs, kind="stable").tolist() if agreements[k] > 0]
     best = {forms[k].name: k for k in reversed(ranking)}
