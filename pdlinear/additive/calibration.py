@@ -5,7 +5,8 @@ that leaves of the targets is smoothed against the score.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from pdlinear.numerics.lowess import waves_at
 from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.tables import Tables, tabulate
+from pdlinear.numerics.threads import in_parallel
 
 # The correction to smearing has so many smooth curves. What it adds is at most this share of the terms' spread.
 _CORRECTION_CURVES, _LARGEST_CORRECTION = 8, 0.3
@@ -109,19 +111,23 @@ def _score_knots(inverse: Inverse, theta: Floats, error: float) -> Floats:
 
 def _tabulate(rows: Located, held_out: HeldOut, grid: Grid, spread: float) -> tuple[Tables, Floats, float]:
     """The pair tables of the target and the score, rows counted by score and residual, and the squared residuals."""
-    counts, squares, scores = np.zeros((len(grid) + 1) * _RESIDUAL_BINS), 0.0, []
-    for piece in rows.pieces(CHUNK):
-        observed, score = held_out(piece)
-        residuals = observed - score
-        segments, fractions = locate(grid, score.clip(grid.knots[0], grid.knots[-1]))
-        squashed = residuals / (np.abs(residuals) + spread)
-        cells = (squashed * (_RESIDUAL_BINS / 2 - 1e-9) + _RESIDUAL_BINS / 2).astype(np.intp)
-        cells += (segments + (fractions > 0.5)).astype(np.intp) * _RESIDUAL_BINS
-        counts += np.bincount(cells, piece.weights, len(counts))
-        squares += float(residuals @ (residuals if piece.weights is None else residuals * piece.weights))
-        scores.append((segments, fractions))
-    pair = rows.columns([0]).with_column(1, len(grid) + 1, *map(np.concatenate, zip(*scores)))
-    return tabulate(pair), counts.reshape(-1, _RESIDUAL_BINS)[:-1], float(squares)
+    tabulate_piece = partial(_tabulate_piece, held_out=held_out, grid=grid, spread=spread)
+    tables, counts, squares = zip(
+        *in_parallel(tabulate_piece, list(rows.pieces(4 * CHUNK)), len(rows) * len(rows.sizes))
+    )
+    return reduce(add, tables), np.sum(counts, axis=0), sum(squares)
+
+
+def _tabulate_piece(rows: Located, held_out: HeldOut, grid: Grid, spread: float) -> tuple[Tables, Floats, float]:
+    observed, scores = held_out(rows)
+    residuals = observed - scores
+    segments, fractions = locate(grid, scores.clip(grid.knots[0], grid.knots[-1]))
+    squashed = residuals / (np.abs(residuals) + spread)
+    cells = (squashed * (_RESIDUAL_BINS / 2 - 1e-9) + _RESIDUAL_BINS / 2).astype(np.intp)
+    cells += (segments + (fractions > 0.5)).astype(np.intp) * _RESIDUAL_BINS
+    counts = np.bincount(cells, rows.weights, len(grid) * _RESIDUAL_BINS).reshape(-1, _RESIDUAL_BINS).astype(float)
+    pair = rows.columns([0]).with_column(1, len(grid) + 1, segments, fractions)
+    return tabulate(pair), counts, float(np.square(residuals) @ rows.row_weights)
 
 
 def _means(

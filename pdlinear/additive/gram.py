@@ -13,7 +13,7 @@ from pdlinear.numerics.tables import Tables, slices_of
 # So many coefficients are solved for directly. Any others are reached by conjugate gradients.
 _CORE = 500
 _UNSPENT_ROUNDS = 12
-_MOST_STEPS, _TOLERANCE = 200, 1e-10
+_MOST_STEPS, _TOLERANCE = 200, 1e-8
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _ERROR_OF_NO_RELATION, _EXACT = 0.8, 1e-9
 # A bend of the target costs prediction if the line is better by so many standard errors. Where one row makes most
 # of the error no difference reaches that, so it also does if the line's error is under this share of its own.
 _BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
-# Straight lines are not tried if even their error in sample is this many times the held-out error of the curves.
+# A plainer fit is not tried if even its error in sample is this many times the held-out error of the bolder one.
 _HOPELESS = 1.5
 _NEAR_A_BOUND = 3.0  # standard deviations of the noise
 
@@ -43,10 +43,15 @@ def fit_numeric(design: Design, method: str, bounds: Range) -> Result:
             design, solution, _crossable(design, solution, bounds) if _is_plain_line(design, solution) else bounds
         )
 
-    (winner, kept), *rivals = [(name, calibrated(solution)) for name, solution in proposals.curved()]
-    for name, rival in rivals:
-        if _costs_prediction(design, kept, rival):
+    winner, kept = "", None
+    for name, solution in proposals.bent():
+        rival = calibrated(solution)
+        if kept is None or _costs_prediction(design, kept, rival):
             winner, kept = name, rival
+    if kept is None or proposals.line_is_worth_trying(kept):
+        rival = calibrated(proposals.line())
+        if kept is None or _costs_prediction(design, kept, rival):
+            winner, kept = "line", rival
     if proposals.straight_is_worth_trying(kept) and _is_as_good(
         design, kept, rival := calibrated(proposals.straight())
     ):
@@ -78,22 +83,18 @@ class Proposals:
             self.pilot = replace(self.pilot, noise=Noise(design_effects=design_effects))
         self.residuals = self.pilot.ridge.residual_table()
 
-    def curved(self) -> Iterator[tuple[str, Solution]]:
-        """With a curve of the target that turns, one that rises, and the line, as far as each is called for."""
+    def bent(self) -> Iterator[tuple[str, Solution]]:
+        """With a curve of the target that turns, then one that rises, as far as each is called for."""
         if self.variable.kind == "linear":
-            yield "line", self.line()
             return
         if self.variable.grid.period is not None or self._turn_is_clear():
             yield "turning", self.turning()
-        if self.variable.grid.period is not None:
-            return
-        rising = self.rising()
-        yield "rising", rising
-        # A line through the outliers is on offer only where the other rows show a relation for them to continue.
-        if any(self.variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
-            self.pilot = self.pilot.with_target(self.target.standardized(self.variable.grid.winsorized_knots))
-        if not np.allclose(rising.theta, self.pilot.theta):
-            yield "line", self.line()
+        if self.variable.grid.period is None:
+            rising = self.rising()
+            # A line through the outliers is on offer only where the other rows show a relation for them to continue.
+            if any(self.variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
+                self.pilot = self.pilot.with_target(self.target.standardized(self.variable.grid.winsorized_knots))
+            yield "rising", rising
 
     def turning(self) -> Solution:
         return regress(self.design, roughly(self.pilot.with_target(*self.target.eigencurve(self.residuals))))
@@ -102,7 +103,7 @@ class Proposals:
         if self.method == "ace" and (self.variable.span is not None or self.variable.degree is not None):
             start = self.target.eigencurve(self.residuals, rising=True)
             return regress(self.design, roughly(self.pilot.with_target(*start)))
-        rough = roughly(self.pilot.with_target(*self.target.likeliest_trend(self.residuals)))
+        rough = roughly(self.pilot.with_target(*self._trend))
         if self.method == "avas":
             return stabilized(self.design, rough)
         return regress(self.design, rough.with_target(*self.target.likeliest(rough.ridge.residual_table())))
@@ -114,6 +115,13 @@ class Proposals:
         """With a line for the target and for every predictor whose shape was left to the data."""
         return regress(self.design, roughly(self.pilot.straightened()))
 
+    def line_is_worth_trying(self, kept: Calibrated) -> bool:
+        if self.variable.grid.period is not None or np.allclose(kept.solution.theta, self.pilot.theta):
+            return False
+        return (
+            min(self.pilot.error, kept.solution.with_target(self.pilot.theta).error) < _HOPELESS * kept.error + _EXACT
+        )
+
     def straight_is_worth_trying(self, kept: Calibrated) -> bool:
         is_straight = all(basis.trends is None for basis in self.pilot.bases) and np.allclose(
             kept.solution.theta, self.pilot.theta
@@ -122,13 +130,17 @@ class Proposals:
             return False
         return self.pilot.straightened().error < _HOPELESS * kept.error + _EXACT
 
+    @cached_property
+    def _trend(self) -> tuple[Floats, float]:
+        return self.target.likeliest_trend(self.residuals)
+
     def _turn_is_clear(self) -> bool:
         if self.method != "ace" or self.variable.is_monotone:
             return False
         turning, df = self.target.eigencurve(self.residuals)
         if is_monotone(turning[:-1]):
             return False
-        rising = self.target.likeliest_trend(self.residuals)[0]
+        rising = self._trend[0]
         left = (turning @ self.residuals @ turning) / (rising @ self.residuals @ rising + 1e-300)
         # A curve with a spike rests on few rows, however many there are.
         rows = self.design.size / max(float(self.target.mass @ turning[:-1] ** 4) / 3, 1) ** 2

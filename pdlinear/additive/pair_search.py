@@ -29,7 +29,12 @@ _SCREENED_CURVES_IN_ALL = 600
 
 def sides_of(design: Design) -> list[Side]:
     pairs = enumerate(zip(design.variables[1:], design.bases), 1)
-    return [Side.of(column, variable, basis, _CURVES_OF_A_SIDE) for column, (variable, basis) in pairs]
+    # In a short table, many single curves would explain any joint effect away.
+    most = int(np.clip(np.sqrt(design.size) / 2, 2, _CURVES_OF_A_SIDE))
+    return [
+        Side.of(column, variable, basis, most if not variable.grid.levels else _CURVES_OF_A_SIDE)
+        for column, (variable, basis) in pairs
+    ]
 
 
 def surfaces_for(design: Design, pairs: Sequence[Pair]) -> list[SurfaceBasis]:

@@ -24,7 +24,7 @@ import numpy as np
 
 from pdlinear.numerics.arrays import Floats, Ints
 
-_AMPLITUDES = 12
+_STEPS_DOWN = np.linspace(1, 0, 12)  # the amplitudes, from the least to the largest
 # The prior chance that a block is all zero: a slope or a set of levels, and a curve around its trend.
 _NO_SLOPE, _NO_BEND = 0.1, 0.6
 # Real effects are more often large than barely there, so the largest amplitude is this much likelier than the least.
@@ -111,9 +111,9 @@ class Spectra:
         for blocks, curved in (self._flat, False), (self._curved, True):
             if len(blocks):
                 bands = slice(np.flatnonzero(self._counts[blocks].any(axis=0))[-1] + 1)
-                sums = (each[blocks, bands] for each in (self._counts, precision, square))
+                sums = np.array([each[blocks, bands] for each in (self._counts, precision, square)])
                 variances[blocks, bands], figures[:, blocks] = _posterior(
-                    *sums, self.families[blocks], amplitudes, curved
+                    sums, self.families[blocks], amplitudes, curved
                 )
         return Choice(variances.ravel()[self._cells] * self.scales, *figures)
 
@@ -124,7 +124,7 @@ class Spectra:
 def amplitudes_between(resolution: float, largest: float) -> Floats:
     """Zero, then even steps in the log from just under what the data can resolve to the largest variance."""
     smallest = min(resolution / 3, largest / 100)
-    return np.append(0.0, largest * (smallest / largest) ** np.linspace(1, 0, _AMPLITUDES))
+    return np.append(0.0, largest * (smallest / largest) ** _STEPS_DOWN)
 
 
 def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitudes: Floats) -> Floats:
@@ -140,10 +140,12 @@ def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitu
     return np.log(np.exp((misfit.min() - misfit) / 2).sum(axis=0) + 1e-300)
 
 
-def _posterior(
-    counts: Floats, precision: Floats, square: Floats, families: Ints, amplitudes: Floats, curved: bool
-) -> tuple[Floats, Floats]:
-    """Inputs have shape (blocks, bands). The results are the variances, and the other fields of `Choice`."""
+def _posterior(sums: Floats, families: Ints, amplitudes: Floats, curved: bool) -> tuple[Floats, Floats]:
+    """The variances by band, and the other fields of `Choice`.
+
+    `sums` has shape (3, blocks, bands): the number of coefficients, their mean precision and their summed squares.
+    """
+    counts, precision, square = sums
     decays, kappas = (_DECAYS[:, : counts.shape[1]], _KAPPAS) if curved else (np.ones((1, counts.shape[1])), np.ones(1))
     spectra = (decays[:, None] * amplitudes[:, None]).reshape(-1, counts.shape[1])
     kappas = kappas.repeat(len(amplitudes))

@@ -12,6 +12,7 @@ from pdlinear.frames.checks import listing
 from pdlinear.frames.dataset import series_of
 from pdlinear.frames.labels import contents, positions
 from pdlinear.frames.output import with_columns
+from pdlinear.numerics.threads import in_parallel
 from pdlinear.record import Column
 from pdlinear.storage.marking import transformed_terms
 from pdlinear.storage.schema import AnyRecord
@@ -54,10 +55,14 @@ def transform_training_rows(record: AdditiveRecord, data: pd.DataFrame, problem:
     where, located = positions(data), {column.label: j for j, column in enumerate(dataset.columns)}
     terms = sorted(record.terms, key=lambda term: where[term.column.label])
     block = np.empty((len(terms), len(data)))
-    for row, term in zip(block, terms):
+
+    def write(position: int) -> None:
+        term = terms[position]
         j = located[term.column.label]
         values = term.curve(problem.design.variables[j].grid.knots) if term.n_outliers else term.curve.values
-        rows.curve(j, values, out=row)
+        rows.curve(j, values, out=block[position])
+
+    list(in_parallel(write, range(len(terms)), block.size))
     return with_columns(data, [term.column.label for term in terms], block.T)
 
 

@@ -32,6 +32,7 @@ from pdlinear.numerics.marginal import Marginal
 from pdlinear.numerics.outliers import Range, Sample
 from pdlinear.numerics.partitions import Partitions
 from pdlinear.numerics.rows import Rows
+from pdlinear.numerics.threads import in_parallel
 from pdlinear.record import Column, Skipped
 
 
@@ -172,16 +173,19 @@ def _take_census(parts: Partitions[Part], request: Request) -> tuple[float, dict
 
 def _census_of_part(part: Part, request: Request, sketched: bool) -> tuple[float, tuple[Census, ...]]:
     """One partition among many is sketched, so that its values never travel."""
-    censuses = []
-    for label, series in zip(request.labels, series_of(part.frame, request.labels)):
+
+    def census_of(pair: tuple[Hashable, pd.Series]) -> Census:
+        label, series = pair
         try:
             census = Census.of(label, series, request.kinds.get(label), request.date_formats.get(label), part)
         except DataError as error:
             if not request.lenient:
                 raise
             census = Census(Column(label, f"a fault. {error}".rstrip("."), "smooth"), present=len(series))
-        censuses.append(replace(census, marginal=census.marginal.sketch()) if sketched else census)
-    return part.size, tuple(censuses)
+        return replace(census, marginal=census.marginal.sketch()) if sketched else census
+
+    pairs = list(zip(request.labels, series_of(part.frame, request.labels)))
+    return part.size, tuple(in_parallel(census_of, pairs, len(pairs) * len(part.frame)))
 
 
 def _require_rows(size: float, censuses: Mapping[Hashable, Census], request: Request, header: pd.DataFrame) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from pdlinear.numerics.arrays import CHUNK, Floats, Ints, Mask, chunks
 from pdlinear.numerics.grid import Grid, along, rises
 from pdlinear.numerics.rows import Rows
+from pdlinear.numerics.threads import in_parallel
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Located:
 
     @classmethod
     def of(cls, grids: Sequence[Grid], rows: Rows) -> "Located":
-        segments, fractions = zip(*map(locate, grids, rows.columns))
+        pairs = list(zip(grids, rows.columns))
+        segments, fractions = zip(*in_parallel(lambda pair: locate(*pair), pairs, len(grids) * len(rows.columns[0])))
         sizes = tuple(len(grid) + 1 for grid in grids)
         return cls(sizes, segments, fractions, rows.weights, rows.frequencies, rows.groups)
 

@@ -1,17 +1,23 @@
-"""Holding BLAS to one thread where more would only wait on each other.
+"""Threads: for passes over many rows, and not for BLAS where they would only wait on each other.
 
-On small matrices its threads gain nothing, and cost tenfold when another process has the cores. NumPy
+On small matrices BLAS threads gain nothing, and cost tenfold when another process has the cores. NumPy
 and SciPy also bring a pool each, and the two spin against each other in a loop that uses both.
 """
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from threading import Lock
-from typing import Any
+from threading import Lock, current_thread, main_thread
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _KNOTS_WORTH_THREADS = 1_000
+_CELLS_WORTH_THREADS = 300_000
 
 _owner = Lock()
 
@@ -40,3 +46,24 @@ def _controller(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def in_parallel(function: Callable[[Item], Result], items: Sequence[Item], cells: float) -> Iterator[Result]:
+    """`map`, on several threads if there are enough `cells` to repay them. The results do not depend on how many."""
+    count = min(_threads_allowed(), len(items)) if cells > _CELLS_WORTH_THREADS else 1
+    if count <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(count) as pool:
+        # A few at a time, so that results do not pile up in memory.
+        for start in range(0, len(items), 4 * count):
+            yield from pool.map(function, items[start : start + 4 * count])
+
+
+def _threads_allowed() -> int:
+    """joblib and Dask share out the cores by running jobs off the main thread, or by setting OMP_NUM_THREADS."""
+    if current_thread() is not main_thread():
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit)) if limit.isdigit() else cores

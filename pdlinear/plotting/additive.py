@@ -55,6 +55,8 @@ def plot_additive(
         else:
             curves.append((axes, drawing.predictor(axes, term)))
     drawing.share_range(curves)
+    if choices.ax is None:
+        grid.make_room_for_names(figure)
     return figure
 
 

@@ -15,6 +15,7 @@ BLUE, ORANGE, GREY = "#1f6fb2", "#d1600e", "#6b6b6b"
 MOST_PANELS = 10
 _MOST_ACROSS = 4
 _PANEL_INCHES = 3.0, 2.6
+_INCHES_A_LETTER = 0.04
 
 
 def new_figure(title: str, *sections: int) -> tuple["Figure", list["Axes"]]:
@@ -35,6 +36,19 @@ def new_figure(title: str, *sections: int) -> tuple["Figure", list["Axes"]]:
         axes.tick_params(labelsize=8)
         axes.locator_params(nbins=4)
     return figure, panels
+
+
+def make_room_for_names(figure: "Figure") -> None:
+    """Give each row of panels the extra height that its slanted level names take."""
+    extras: dict[int, float] = {}
+    for axes in figure.axes:
+        whole = axes.get_subplotspec().get_topmost_subplotspec()  # type: ignore[union-attr]
+        names = [each.get_text() for each in axes.get_xticklabels() if each.get_rotation()]
+        extras[whole.rowspan.start] = max(
+            [extras.get(whole.rowspan.start, 0), *(_INCHES_A_LETTER * len(name) for name in names)]
+        )
+    whole.get_gridspec().set_height_ratios([_PANEL_INCHES[1] + extras[row] for row in sorted(extras)])
+    figure.set_figheight(figure.get_figheight() + sum(extras.values()))
 
 
 def label(axes: "Axes", title: str, x: Hashable = "", y: Hashable = "") -> None:

@@ -19,18 +19,17 @@ _MOST_LINES = 8
 def draw_pair(
     axes: "Axes", record: AdditiveRecord, pair: PairTerm, scale: Callable[[Floats], Floats], height: str
 ) -> None:
-    """Draws the pair's whole effect, its two single curves included, since that is what a reader compares."""
+    """A line holds the pair's whole effect, single curves included. A heat map, which those would swamp, does not."""
     first, second = (record.terms[j] for j in pair.positions)
-    joint = (pair.surface.first[:-1] @ pair.surface.second[:-1].T).clip(-pair.surface.limit, pair.surface.limit)
-    joint += first.curve.values[:, None] + second.curve.values
+    own = (pair.surface.first[:-1] @ pair.surface.second[:-1].T).clip(-pair.surface.limit, pair.surface.limit)
     if _line_count(first) < _line_count(second):
-        first, second, joint = second, first, joint.T
-    joint = scale(joint)
+        first, second, own = second, first, own.T
     if _line_count(second) <= _MOST_LINES and not first.column.has_levels:
-        _draw_lines(axes, first, second, joint)
+        _draw_lines(axes, first, second, scale(own + first.curve.values[:, None] + second.curve.values))
         grid.label(axes, grid.short(record.pair_name(pair)), first.column.label, height)
         return
-    places = []
+    joint, places = scale(own) - scale(np.zeros((1, 1))), []
+    reach = np.abs(joint).max() or 1.0
     for term, which in (first, "x"), (second, "y"):
         panels.set_scale(axes, term, which)
         places.append(
@@ -43,7 +42,14 @@ def draw_pair(
         "nearest" if first.column.has_levels or second.column.has_levels else "gouraud"
     )
     mesh = axes.pcolormesh(
-        places[0][orders[0]], places[1][orders[1]], joint[np.ix_(*orders)].T, shading=shading, rasterized=True
+        places[0][orders[0]],
+        places[1][orders[1]],
+        joint[np.ix_(*orders)].T,
+        shading=shading,
+        cmap="RdBu_r",
+        vmin=-reach,
+        vmax=reach,
+        rasterized=True,
     )
     axes.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.04, 1))).ax.tick_params(labelsize=7)
     for term, which in (first, "x"), (second, "y"):

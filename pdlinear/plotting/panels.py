@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS, _MOST_NAMED_LEVELS = 2_000, 14
-# A column is a smear on a plain axis if half of its rows lie in this share of its range.
+# A column is a smear on a plain axis if half of its rows, zeros aside, lie in this share of its range.
 _SMEAR = 0.15
 
 
@@ -56,7 +56,7 @@ def set_scale(axes: "Axes", term: AnyTerm, which: str = "x") -> None:
     from matplotlib import ticker
 
     knots, column = knots_of(term), term.column
-    median = np.interp(0.5, midranks(mass_of(term)), knots)
+    median = np.interp(0.5, midranks(mass_of(term) * (knots != 0) + 1e-12), knots)
     is_amount = column.holds == "numbers" and column.period is None and knots[0] >= 0 and len(knots) > 3
     if (
         not is_amount

@@ -11,7 +11,8 @@ from pdlinear.numerics.tables import slices_of
 
 # In a longer table a misfit can be significant and yet too small for anyone to see.
 _MOST_ROWS_THAT_COUNT = 400
-# In units of -2 log likelihood, for each unit of complexity. A form that another variable has costs a share of that.
+# In units of -2 log likelihood, for each unit of complexity. A form that another variable has costs a share of that,
+# and each different form, the line included, costs one unit more.
 _PENALTY, _REPEAT_SHARE = 6.0, 0.3
 # Fits that leave less than this share of the variance are all exact, so the simplest is the best.
 _EXACT = 1e-4
@@ -56,7 +57,7 @@ class Regressions:
         misfit = -1e3 if error < _EXACT else np.log(error) - 2 * (chosen[-1].log_slope - self._log_sds[target])
         names = [option.name for option in chosen]
         shares = [_REPEAT_SHARE if name in names[:k] else 1 for k, name in enumerate(names)]
-        complexity = sum(share * option.complexity for share, option in zip(shares, chosen))
+        complexity = sum(share * option.complexity for share, option in zip(shares, chosen)) + len(set(names))
         return float(min(self.rows, _MOST_ROWS_THAT_COUNT) * misfit + _PENALTY * complexity)
 
     def _descend(self, start: Sequence[int]) -> list[int]:

@@ -103,7 +103,8 @@ def _powers(ends: Floats, width: float) -> Iterator[Form]:
     tenths = [round(each, 1) for each in np.arange(-3, 4.05, 0.1).tolist()]
     exponents = dict.fromkeys(tenths, 2.2) | dict.fromkeys(_ROUND_EXPONENTS, 1.3) | dict.fromkeys(_NAMED_EXPONENTS, 1.0)
     for exponent, complexity in (exponents | {0.0: 0.7}).items():
-        if exponent != 1 and (low >= 0 or exponent == 3):
+        # Over a narrow range, such as that of a column of years, every power of x itself is only a line.
+        if exponent != 1 and (low >= 0 or exponent == 3) and ends[1] > 1.1 * low:
             yield _power(exponent, 0.0, complexity)
     shifts = {_rounded(gap - low, gap * 5) for gap in _round_numbers(width / 5_000, width)} | (
         {1.0} if low >= 0 else set()
