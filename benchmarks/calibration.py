@@ -1,5 +1,6 @@
 """Whether bands, intervals and tests hold their levels: `python benchmarks/calibration.py [SECTION ...]`."""
 
+import itertools
 import warnings
 
 import numpy as np
@@ -8,7 +9,7 @@ import problems
 import statsmodels.api as sm
 from printing import run
 from problems import frame
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import pdlinear
 
@@ -85,6 +86,38 @@ def interval_coverage():
             yield {"table": name, "rows": len(df), **{level: np.mean(hits) for level, hits in inside.items()}}
 
 
+def effects_coverage(runs=300):
+    """How often nominal 95% limits hold the true change in the mean, as x goes from -1 to 1, at 400 rows."""
+    links = {
+        "straight": (lambda score, rng: score + rng.normal(size=len(score)), lambda score: score),
+        "log": (
+            lambda score, rng: np.exp(score + rng.normal(size=len(score)) / 2),
+            lambda score: np.exp(score + 1 / 8),
+        ),
+        "two-valued": (lambda score, rng: 1 * (rng.logistic(size=len(score)) < score), special.expit),
+    }
+    curves = {"line": lambda x: x / 2, "sine": lambda x: np.sin(1.5 * x) / 2, "none": lambda x: 0 * x}
+    for name, (draw, mean) in links.items():
+        inside = {}
+        for (shape, curve), rng in itertools.product(curves.items(), np.random.default_rng(0).spawn(runs)):
+            x, z = rng.normal(size=(2, 400))
+            df = pd.DataFrame({"x": x, "z": z, "y": draw(curve(x) + z / 2, rng)})
+            found = pdlinear.fit_ace(df, "y").effects(df, at={"x": (-1, 1)}).loc["x"]
+            inside.setdefault(shape, []).append(
+                found.lower <= np.mean(mean(curve(1) + z / 2) - mean(curve(-1) + z / 2)) <= found.upper
+            )
+        yield {"target": name, **{shape: np.mean(hits) for shape, hits in inside.items()}}
+
+
+def false_pairs(runs=100):
+    """On additive tables of 500 rows: the share of pairs with p < 0.05, and of tables to which "auto" adds one."""
+    for problem in problems.five_shapes, problems.powers, problems.heavy_tails, problems.straight:
+        tables = [frame(problem(rng, 500)[0]) for rng in np.random.default_rng(0).spawn(runs)]
+        significant = [(pdlinear.fit_ace(df, "y").interactions(df).pvalue < 0.05).mean() for df in tables]
+        added = [df.linearize.ace("y", interactions="auto").shape != df.shape for df in tables]
+        yield {"problem": problem.__name__, "p < 0.05": np.mean(significant), "auto adds": np.mean(added)}
+
+
 def noise(runs=1_000):
     """What is claimed where there is nothing to find."""
     rng = np.random.default_rng(0)
@@ -98,4 +131,6 @@ def noise(runs=1_000):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", pdlinear.LinearizeWarning)
-    run(bootstrap_coverage, lambda_coverage, false_significance, interval_coverage, noise)
+    run(
+        bootstrap_coverage, lambda_coverage, false_significance, interval_coverage, effects_coverage, false_pairs, noise
+    )

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 
@@ -112,3 +113,29 @@ def direct_tetrad(table):
         if not changed:
             break
     return current.T
+
+
+def _typed(df, target):
+    """The predictors as floats and categories under plain names, and the target."""
+    columns = (cells for label, cells in df.items() if label != target and cells.nunique() > 1)
+    typed = (
+        cells.astype(float) if cells.dtype.kind in "iufb" else cells.astype(str).astype("category") for cells in columns
+    )
+    return pd.concat(typed, axis=1, ignore_index=True).add_prefix("c"), df[target]
+
+
+def lightgbm(df, target):
+    """Stopped early on a fifth of the rows, then fitted again on all."""
+    import lightgbm as lgb
+
+    (X, y), cut = _typed(df, target), len(df) // 5
+    options = {"learning_rate": 0.05, "n_jobs": 1, "verbose": -1}
+    stop = {"eval_set": [(X[:cut], y[:cut])], "callbacks": [lgb.early_stopping(30, verbose=False)]}
+    trees = lgb.LGBMRegressor(n_estimators=1_000, **options).fit(X[cut:], y[cut:], **stop).best_iteration_
+    return lgb.LGBMRegressor(n_estimators=max(trees, 1), **options).fit(X, y)
+
+
+def ebm(df, target):
+    from interpret.glassbox import ExplainableBoostingRegressor
+
+    return ExplainableBoostingRegressor(outer_bags=2, n_jobs=1).fit(*_typed(df, target))

@@ -159,7 +159,8 @@ class Description:
     @cached_property
     def _drifts(self) -> list[Floats]:
         grids = [variable.grid for variable in self.design.variables[1:]]
-        return [*map(drifts, grids, self._values, self._masses[1:], self._errors)]
+        errors = error_factors(self.result.design, self.result.solution, free_curves=0)
+        return [*map(drifts, grids, self._values, self._masses[1:], errors)]
 
     @property
     def _noise_sd(self) -> float:
@@ -181,7 +182,7 @@ class Description:
 
     @cached_property
     def _errors(self) -> list[Floats]:
-        return error_factors(self.result.design, self.result.solution)
+        return error_factors(self.result.design, self.result.solution, free_curves=3)
 
     @cached_property
     def _unique(self) -> Floats:

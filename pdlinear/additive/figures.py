@@ -55,22 +55,17 @@ def stand_ins(design: Design, covariance: Floats) -> list[list[int]]:
     return [np.flatnonzero(row >= row.max() / 3).tolist() if flag else [] for row, flag in zip(slopes, confused)]
 
 
-def error_factors(design: Design, solution: Solution) -> list[Floats]:
+def error_factors(design: Design, solution: Solution, free_curves: int) -> list[Floats]:
     """For each predictor a matrix F, with a row for each slot, such that FF' is the covariance of its curve.
 
-    Slopes and levels count as barely penalised, so that an effect that was shrunk to nothing keeps its error.
-    With groups, the covariance is the sandwich of their summed scores.
+    Slopes, levels and the smoothest `free_curves` of each curve count as barely penalised, so that what was shrunk
+    to nothing keeps its error. With groups, the covariance is the sandwich of their summed scores.
     """
-    gram, family = solution.gram, solution.spectra.family
-    plain = (family <= Family.LEVELS) & (gram.diagonal > 0)
-    ridge = Ridge(
-        gram,
-        np.where(
-            plain,
-            np.minimum(solution.ridge.penalties, max(1e-3 * solution.noise_variance, solution.ridge.penalties[0])),
-            solution.ridge.penalties,
-        ),
-    )
+    gram, family, penalties = solution.gram, solution.spectra.family, solution.ridge.penalties
+    is_smooth = np.isin(family, [Family.CURVE, Family.CODES]) & (solution.spectra.bands < free_curves)
+    free = ((family <= Family.LEVELS) | is_smooth) & (gram.diagonal > 0)
+    slight = np.maximum(np.where(is_smooth, 4.0, 1e-3) * solution.noise_variance, penalties[0])
+    ridge = Ridge(gram, np.where(free, np.minimum(penalties, slight), penalties))
     covariance, noise = ridge.inverse * solution.noise_variance, solution.noise_factors
     if design.group_ranks is None:
         # Smoothing took uneven spread only halfway. An error takes it in full.

@@ -19,6 +19,8 @@ from pdlinear.numerics.outliers import Range
 
 # Straight lines are as good unless they are worse by so many standard errors, in squared or in absolute error.
 _WITHIN_NOISE = 1.3, 1.0
+# Past this many rows the first allowance fades: the marginal likelihood can then be trusted with a faint curve.
+_SHORT_TABLE = 100
 # Twice the log likelihood ratio at which a bend of the target is clearly called for.
 _CLEAR_BEND = 30
 UNBOUNDED = -np.inf, np.inf
@@ -29,6 +31,8 @@ _ERROR_OF_NO_RELATION, _EXACT = 0.8, 1e-9
 # A bend of the target costs prediction if the line is better by so many standard errors. Where one row makes most
 # of the error no difference reaches that, so it also does if the line's error is under this share of its own.
 _BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
+# On a long table any difference is beyond noise, so the line must also save this share of the error.
+_WORTH_A_CHANGE = 0.02
 # A plainer fit is not tried if even its error in sample is this many times the held-out error of the bolder one.
 _HOPELESS = 1.5
 _NEAR_A_BOUND = 3.0  # standard deviations of the noise
@@ -153,7 +157,10 @@ def _costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bo
     """Whether the plainer rival's held-out error, in the target's own units, is lower beyond noise."""
     if rival.error < max(_FAR_BETTER * kept.error, _EXACT):
         return True
-    return rival.error < kept.error and _Gains.of(design, kept, rival).standard_errors()[0] > _BEYOND_NOISE
+    return (
+        rival.error < (1 - _WORTH_A_CHANGE) * kept.error
+        and _Gains.of(design, kept, rival).standard_errors()[0] > _BEYOND_NOISE
+    )
 
 
 def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
@@ -167,7 +174,8 @@ def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
     evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
     is_bent = not np.allclose(kept.solution.theta, straight.solution.theta)
     is_called_for = is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error
-    return squared > (0 if is_called_for else -_WITHIN_NOISE[0]) and absolute > -_WITHIN_NOISE[1]
+    allowance = 0 if is_called_for else _WITHIN_NOISE[0] * min(1, _SHORT_TABLE / design.size)
+    return squared > -allowance and absolute > -_WITHIN_NOISE[1]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _CURVES_OF_A_SIDE, _PRODUCTS = 24, 150
 # All pairs are screened with a few curves of each column, and a shortlist is then judged in full.
 _SCREENED_CURVES, _SCREENED_LEVELS, _SHORTLIST = 7, 12, 16
 # The first pair needs a Bayes factor of this many times the number of pairs, which noise seldom gives.
-_FIRST_PAIR_ODDS = 7.0
+_FIRST_PAIR_ODDS = 3.0
 _MOST_FOUND = 20
 _PULL_TO_USUAL = 0.3
 Pair = tuple[int, int]

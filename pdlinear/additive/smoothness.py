@@ -29,7 +29,7 @@ _STEPS_DOWN = np.linspace(1, 0, 12)  # the amplitudes, from the least to the lar
 _NO_SLOPE, _NO_BEND = 0.1, 0.6
 # Real effects are more often large than barely there, so the largest amplitude is this much likelier than the least.
 _LARGE_OVER_SMALL = 4.5
-_DEPENDENT_NOISE = 0.15
+_DEPENDENT_NOISE = 0.3
 # The prior counts for as much as this many other blocks of the same family.
 _PRIOR_BLOCKS = 4.0
 
@@ -52,9 +52,12 @@ BANDS = len(_BAND_STARTS)
 _POWER_LAWS = [np.maximum(_BAND_RANKS / 2, 1) ** -power for power in (4.0, 2.0, 7.0)]
 _PLATEAUS = [1 / (1 + (_BAND_RANKS / edge) ** 12) for edge in (6, 12, 24)]
 _PRIOR_OF_DECAYS = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.05])
-_NOISE_FACTORS = 2.5 ** np.arange(1, 6)
-_DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *[_POWER_LAWS[0]] * len(_NOISE_FACTORS)])
-_KAPPAS = np.append(np.ones(len(_DECAYS) - len(_NOISE_FACTORS)), _NOISE_FACTORS)
+# Clusters raise κ in all bands alike. Autocorrelation raises it less in the rough ones.
+_CLUSTERED = [np.full(BANDS, 2.5**step) for step in range(1, 6)]
+_AUTOCORRELATED = [1 + size / (1 + (_BAND_RANKS / edge) ** 2) for size, edge in ((12, 30), (25, 12), (75, 12))]
+_DEPENDENT = len(_CLUSTERED) + len(_AUTOCORRELATED)
+_DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *[_POWER_LAWS[0]] * _DEPENDENT])
+_KAPPAS = np.array([*[np.ones(BANDS)] * (len(_DECAYS) - _DEPENDENT), *_CLUSTERED, *_AUTOCORRELATED])
 
 
 @dataclass(frozen=True)
@@ -146,17 +149,18 @@ def _posterior(sums: Floats, families: Ints, amplitudes: Floats, curved: bool) -
     `sums` has shape (3, blocks, bands): the number of coefficients, their mean precision and their summed squares.
     """
     counts, precision, square = sums
-    decays, kappas = (_DECAYS[:, : counts.shape[1]], _KAPPAS) if curved else (np.ones((1, counts.shape[1])), np.ones(1))
+    rows = slice(None) if curved else slice(1)
+    decays = _DECAYS[:, : counts.shape[1]] if curved else np.ones((1, counts.shape[1]))
     spectra = (decays[:, None] * amplitudes[:, None]).reshape(-1, counts.shape[1])
-    kappas = kappas.repeat(len(amplitudes))
-    spread = kappas[:, None] + spectra * precision[:, None]
+    kappas = _KAPPAS[rows, : counts.shape[1]].repeat(len(amplitudes), axis=0)
+    spread = kappas + spectra * precision[:, None]
     inverse = 1 / spread
     misfit = (np.log(spread) @ counts[:, :, None] + inverse @ square[:, :, None])[:, :, 0]
     likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
 
     # Effects of single values cannot add up to more than one curve may explain, however little the rows can tell.
     is_signal = (families > Family.CURVE)[:, None]
-    total = (kappas - 1) * (counts / precision).sum(axis=1, keepdims=True)
+    total = (counts / precision) @ (kappas - 1).T
     likelihood *= np.where(is_signal & (total > amplitudes[-1] / 4), 1e-30, 1)
     prior = _prior(len(amplitudes), curved)
     weights = _normalized(likelihood * prior)
@@ -164,12 +168,12 @@ def _posterior(sums: Floats, families: Ints, amplitudes: Floats, curved: bool) -
     weights = _normalized(likelihood * (_PRIOR_BLOCKS * prior + peers @ weights))
 
     # Where each value may have its own effect, what κ stands for is signal too.
-    noise = np.where((families == Family.CURVE)[:, None], kappas, 1.0)
-    shrinkage = inverse * noise[:, :, None]
+    is_noise = families == Family.CURVE
+    shrinkage = inverse * np.where(is_noise[:, None, None], kappas, 1.0)
     mean = (weights[:, None] @ shrinkage)[:, 0]
     variance = (weights[:, None] @ (shrinkage * shrinkage))[:, 0] - mean * mean
-    kappa = (weights * noise).sum(axis=1)
-    nothing = (amplitudes[np.arange(len(kappas)) % len(amplitudes)] == 0) & (noise == kappas)
+    kappa = np.where(is_noise, weights @ kappas[:, 0], 1.0)
+    nothing = (spectra[:, 0] == 0) & (is_noise[:, None] | (kappas[:, 0] == 1))
     odds = [
         (likelihood * prior * mask).sum(axis=1) / (prior * mask).sum(axis=1) + 1e-300 for mask in (~nothing, nothing)
     ]
@@ -184,9 +188,7 @@ def _prior(amplitudes: int, curved: bool) -> Floats:
     by_amplitude = np.append(null, rest * (1 - null) / rest.sum())
     if not curved:
         return by_amplitude
-    by_decay = np.append(
-        _PRIOR_OF_DECAYS * (1 - _DEPENDENT_NOISE), np.full(len(_NOISE_FACTORS), _DEPENDENT_NOISE / len(_NOISE_FACTORS))
-    )
+    by_decay = np.append(_PRIOR_OF_DECAYS * (1 - _DEPENDENT_NOISE), np.full(_DEPENDENT, _DEPENDENT_NOISE / _DEPENDENT))
     return np.outer(by_decay, by_amplitude).ravel()
 
 
