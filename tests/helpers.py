@@ -81,3 +81,22 @@ def direct_tetrad(frame):
             if (score := objective(candidate)) < best - 1e-9:
                 best, lambdas[i], current[i] = score, value, candidate
     return lambdas
+
+
+def r_squared(actual, predicted):
+    return 1 - np.mean((actual - predicted) ** 2) / np.var(actual)
+
+
+def panel(rng, groups=40, years=25):
+    """y = x + an effect of the group + noise. `trait` is one random number per group."""
+    group = np.repeat(np.arange(groups), years)
+    trait, effect = rng.normal(size=(2, groups))[:, group]
+    x = rng.normal(size=len(group))
+    return pd.DataFrame({"unit": group, "trait": trait, "x": x, "y": x + effect + rng.normal(size=len(x)) / 2})
+
+
+def crossed_table(n=1200, seed=0):
+    """y holds a × b, a slope of c that depends on g, and nothing of d."""
+    rng = np.random.default_rng(seed)
+    df = pd.DataFrame(rng.uniform(-1, 1, (n, 4)), columns=list("abcd")).assign(g=rng.choice(["p", "q"], n))
+    return df.assign(y=df.a + 2 * df.a * df.b + np.where(df.g == "p", df.c, -df.c) + rng.normal(size=n) / 3)

@@ -1,4 +1,6 @@
 import ast
+import doctest
+import importlib
 import inspect
 import re
 import subprocess
@@ -6,13 +8,16 @@ import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
+from manual import with_fresh_output
 
 import pdlinear
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["errors", "progress", "numerics", "solvers", "frames", "records", "fitting", "analysis", "plotting"]
+LAYERS = ["errors", "progress", "record", "numerics", "frames", "dependence", "power", "additive", "storage"]
+LAYERS += ["analysis", "plotting"]
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
@@ -24,7 +29,7 @@ def python(*arguments):
 
 def test_the_tour_shows_the_three_methods():
     output = python("-m", "pdlinear")
-    assert all(word in output for word in ["curved_against", "lambda", "importance", "predicted"])
+    assert all(word in output for word in ["curved_against", "transform", "importance", "predicted"])
 
 
 def test_import_loads_no_heavy_library():
@@ -32,10 +37,10 @@ def test_import_loads_no_heavy_library():
     assert not loaded & {"dask", "matplotlib", "scipy", "sklearn", "statsmodels", "tqdm"}
 
 
-@pytest.mark.parametrize("layer", LAYERS[2:])
+@pytest.mark.parametrize("layer", LAYERS[3:])
 def test_imports_run_one_way(layer):
     allowed = {f"pdlinear.{name}" for name in LAYERS[: LAYERS.index(layer) + 1]}
-    for path in (ROOT / "pdlinear" / layer).glob("*.py"):
+    for path in (ROOT / "pdlinear" / layer).rglob("*.py"):
         nodes = [
             node
             for node in ast.walk(ast.parse(path.read_text("utf-8")))
@@ -43,7 +48,7 @@ def test_imports_run_one_way(layer):
         ]
         names = {getattr(node, "module", None) or node.names[0].name for node in nodes}
         assert {".".join(name.split(".")[:2]) for name in names if name.startswith("pdlinear")} <= allowed, path
-        assert layer not in ("numerics", "solvers") or "pandas" not in names, path
+        assert layer != "numerics" or "pandas" not in names, path
 
 
 def test_a_plain_frames_accessor_can_be_inspected():
@@ -56,11 +61,18 @@ def test_the_accessor_shows_its_options_to_help():
     assert "lambda_range" in accessor.yeojohnson_fit.__doc__
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_in_the_manual_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    names = {}
-    exec(compile("\n".join(blocks), page.name, "exec"), names)
+@pytest.mark.parametrize("module", ["accessor", "fit", "model", "sklearn", "frames.periodic"])
+def test_examples_in_docstrings_are_true(module):
+    names = {"np": np, "pd": pd, "pdlinear": pdlinear}
+    outcome = doctest.testmod(importlib.import_module(f"pdlinear.{module}"), extraglobs=names)
     plt.close("all")
-    assert any(isinstance(value, pd.DataFrame) for value in names.values())
+    assert outcome.attempted
+    assert not outcome.failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_in_the_manual_give_the_output_shown(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text("utf-8")
+    assert with_fresh_output(text).split() == text.split()
+    plt.close("all")

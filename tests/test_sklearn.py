@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import zscore
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
@@ -8,10 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pdlinear
-from pdlinear.sklearn import ACERegressor, ACETransformer, YeoJohnsonLinearizer
+from pdlinear.sklearn import ACEClassifier, ACERegressor, ACETransformer, YeoJohnsonLinearizer
 
 
-@parametrize_with_checks([ACERegressor(), ACETransformer(), YeoJohnsonLinearizer()])
+@parametrize_with_checks([ACEClassifier(), ACERegressor(), ACETransformer(), YeoJohnsonLinearizer()])
 @pytest.mark.filterwarnings("ignore::pdlinear.LinearizeWarning")
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -19,7 +20,7 @@ def test_estimator_checks(estimator, check):
 
 def test_estimators_give_what_the_accessor_gives(table, rng):
     X, weights = table.drop(columns="y").set_axis(table.index[::-1]), rng.integers(1, 4, 400)
-    fit = table.linearize.ace("y", kinds={"a": "monotone", "y": "linear"}, weights=weights)
+    fit = table.linearize.ace("y", kinds={"a": "monotone", "y": "linear"}, frequencies=weights)
     options = {"kinds": {"a": "monotone"}, "target_kind": "linear"}
     transformer = ACETransformer(**options).set_output(transform="pandas").fit(X, table.y, weights)
     pd.testing.assert_frame_equal(transformer.transform(X), fit.drop(columns="y").set_axis(X.index))
@@ -37,9 +38,9 @@ def test_linearizer_keeps_mixed_frames_and_inverts(table):
     assert linearizer.lambdas_[0] == pdlinear.fit_yeojohnson(table).summary["lambdas"]["a"]
 
 
-def test_a_single_feature_is_standardised(table):
+def test_a_single_feature_is_made_symmetric_and_standardised(table):
     np.testing.assert_allclose(
-        YeoJohnsonLinearizer().fit_transform(table[["a"]])[:, 0], (table.a - table.a.mean()) / table.a.std()
+        YeoJohnsonLinearizer().fit_transform(table[["a"]])[:, 0], np.log(table.a).pipe(zscore, ddof=1)
     )
 
 

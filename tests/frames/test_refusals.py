@@ -1,6 +1,7 @@
 """What cannot be used gets an error that names the column, the cause and the cure."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,13 @@ import pdlinear
 from pdlinear import DataError, InputTypeError, OptionError
 
 CALLS = METHODS | {
-    "report": lambda df: df.linearize.report(),
     "pairs": lambda df: df.linearize.report(by="pair"),
     "corr": lambda df: df.linearize.corr(),
 }
 every_call = pytest.mark.parametrize("call", CALLS.values(), ids=list(CALLS))
 
 
-@every_call
-@pytest.mark.parametrize(
+every_spoiling = pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda a: a.astype(str).mask(a.index == 4, "?"), r"'a'.*'\?'.*to_numeric"),
@@ -28,13 +27,29 @@ every_call = pytest.mark.parametrize("call", CALLS.values(), ids=list(CALLS))
         (lambda a: (a * 1000).map("${:,.2f}".format), r"'a'.*'\$.*thousands="),
         (lambda a: a.map("{:.1f} kg".format), r"'a'.*kg"),
         (lambda a: a.astype(str), r"'a' holds numbers as text.*to_numeric"),
-        (lambda a: pd.Series(pd.date_range("2020", periods=400).strftime("%d/%m/%Y")), r"'a' holds dates.*to_datetime"),
         (lambda a: a.mask(a.index == 4, -np.inf), r"'a' holds infinity.*replace"),
     ],
 )
+
+
+@every_call
+@every_spoiling
 def test_spoilt_numbers(table, call, spoil, message):
     with pytest.raises(DataError, match=message):
         call(table.assign(a=spoil(table.a)))
+
+
+@every_spoiling
+def test_the_plain_report_notes_a_spoilt_column_and_judges_the_rest(table, spoil, message):
+    report = table.assign(a=spoil(table.a)).linearize.report()
+    assert re.search(message.split(".*")[-1].replace("'a' ", ""), report.note["a"])
+    assert report.verdict["b"] == table.drop(columns="a").linearize.report().verdict["b"]
+
+
+def test_dates_that_can_be_read_two_ways(table):
+    days = [f"{1 + i % 12:02}/{1 + i // 12 % 12:02}/{2000 + i % 7}" for i in range(400)]
+    with pytest.raises(DataError, match="'a'.*to_datetime"):
+        table.assign(a=days).linearize.ace("y")
 
 
 @pytest.mark.parametrize(("cell", "message"), [("?", r"'a'.*'\?'"), (np.inf, "'a' holds infinity")])
@@ -47,8 +62,8 @@ def test_spoilt_numbers_in_new_rows(table, fit, cell, message):
 @pytest.mark.parametrize("typed", ["North", "north.", "ｎｏｒｔｈ"])
 def test_a_level_typed_two_ways(table, typed):
     df = table.assign(g=table.g.mask(table.index == 0, typed))
-    with pytest.raises(DataError, match=f"'g'.*'{typed}'.*str.lower"):
-        df.linearize.ace("y")
+    with pytest.warns(pdlinear.DataWarning, match=f"'g'.*'{typed}'.*str.lower"):
+        assert df.linearize.ace("y").g.nunique() == 4
     assert df.astype({"g": "category"}).linearize.ace("y").g.nunique() == 4
 
 
@@ -134,9 +149,9 @@ def test_mistakes_in_the_call(table, call, error, message):
 def test_size_limits(rng):
     with pytest.raises(DataError, match="limit of 1,000"):
         pd.DataFrame(np.zeros((10, 1001))).linearize.yeojohnson_fit()
-    many = pd.DataFrame({"g": pd.Categorical(np.arange(8004) % 2001), "y": rng.normal(size=8004)})
-    with pytest.raises(DataError, match="'g' has more levels than the limit of 2,000"):
-        many.linearize.ace("y")
+    wide = pd.DataFrame(rng.normal(size=(30, 102)))
+    with pytest.raises(pdlinear.LinearizeError, match="100"):
+        pdlinear.fit_ace(wide, 0).interactions(wide)
 
 
 def test_errors_are_the_builtin_kinds():

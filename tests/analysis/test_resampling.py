@@ -88,7 +88,7 @@ def test_cross_validation_of_classes_gives_accuracy(table):
 def test_cross_validation_copes_with_gaps_and_rare_values(table):
     df = table.assign(a=table.a.mask(table.index < 20), rare=table.index == 50)
     model = pdlinear.fit_ace(df, "y")
-    assert summary(model.cross_validate(df))["n_obs"] == 380
+    assert summary(model.cross_validate(df))["n_obs"] == 400
     assert correlation(model.cross_validate(df, out_of_fold=True).b, np.sin(df.b)) > 0.95
 
 

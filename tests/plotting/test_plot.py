@@ -19,7 +19,7 @@ def panels(figure):
 
 def test_ace_has_a_panel_for_each_variable_and_one_for_the_fit(fit):
     axes = panels(fit.linearize.plot())
-    assert list(axes) == ["y", "Σφ", "a", "b", "c", "g"]
+    assert list(axes) == ["y", "Σφ", "a", "b", "g", "c"]
     assert len({axes[label].get_ylim() for label in "abcg"}) == 1
     assert [tick.get_text() for tick in axes["g"].get_xticklabels()] == ["north", "south", "west"]
     np.testing.assert_allclose(axes["b"].lines[0].get_ydata(), fit.linearize.curves().query("column == 'b'").value)
@@ -38,7 +38,7 @@ def test_data_adds_partial_residuals_and_bands_add_a_fill(table, fit):
 def test_yeojohnson_shows_transforms_and_pairs_before_and_after(table):
     fit = table.linearize.yeojohnson_fit()
     titles = [axes.get_title().split()[0] for axes in fit.linearize.plot().axes]
-    assert titles == ["λ"] * 4 + ["before"] * 4 + ["after"] * 4
+    assert titles == ["x", "log(x)", "x", "log(x)"] + ["before"] * 4 + ["after"] * 4
     assert len(fit.head(0).linearize.plot().axes) == 4
 
 
@@ -65,3 +65,28 @@ def test_a_long_table_draws_a_bounded_number_of_points(rng):
         max(len(line.get_xdata()) for axes in df.linearize.ace(1).linearize.plot(df).axes for line in axes.lines)
         == 2000
     )
+
+
+def test_a_skewed_positive_column_gets_a_log_axis(table):
+    axes = panels(table.assign(a=table.a**4).linearize.ace("y").linearize.plot())
+    assert (axes["a"].get_xscale(), axes["b"].get_xscale()) == ("log", "linear")
+
+
+def test_a_wide_fit_shows_its_most_important_panels(rng):
+    df = pd.DataFrame(rng.normal(size=(500, 40))).add_prefix("x").assign(y=lambda df: 3 * df.x30 + df.x7)
+    labels = list(panels(df.linearize.ace("y").linearize.plot()))
+    assert labels[2:4] == ["x30", "x7"]
+    assert len(labels) == 12
+
+
+def test_one_panel_goes_on_the_users_axes_in_the_targets_units(table, fit):
+    figure, axes = plt.subplots()
+    assert fit.linearize.plot(table, columns="b", ax=axes, units="target") is figure
+    x, y = axes.lines[0].get_data()
+    assert y[9] == pytest.approx(fit.linearize.predict(table.assign(b=x[9])).mean(), abs=0.02)
+
+
+def test_residuals_do_not_set_the_range(table):
+    df = table.assign(y=table.y.mask(table.index == 0, 40))
+    model = pdlinear.fit_ace(df, "y", kinds={"y": "linear"})
+    assert panels(model.plot(df))["b"].get_ylim()[1] < 8 < model.transform(df).y.max()

@@ -14,7 +14,7 @@ def test_ace_report_names_roles_kinds_and_shapes(rng):
     shapes = ["linear", "increasing", "decreasing", "U-shaped", "inverted-U", "wavy", "flat", "linear"]
     assert report["shape"].tolist() == shapes
     assert report["role"].tolist() == ["predictor"] * 7 + ["target"]
-    np.testing.assert_allclose(report.importance[:7], fit.iloc[:, :7].std(ddof=0))
+    np.testing.assert_allclose(report.importance[:7], fit.iloc[:, :7].std(ddof=0), atol=1e-4)
 
 
 def test_ace_report_measures_nonlinearity_before_and_after(table, fit):

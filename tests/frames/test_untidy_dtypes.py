@@ -73,13 +73,19 @@ TIMES = {
 }
 
 
-@pytest.mark.parametrize("method", ["ace", "pairwise"])
+@pytest.mark.parametrize("time", [time for time in TIMES if time != "durations"])
+def test_dates_pass_through_a_power_fit_unless_named(table, time):
+    df = table.assign(a=TIMES[time](pd.to_timedelta((table.a * 100).round(), unit="D")))
+    pd.testing.assert_series_equal(df.linearize.yeojohnson_fit().a, df.a)
+    assert df.linearize.yeojohnson_fit(["a", "c"]).a.corr(table.a, method="spearman") > 0.999
+
+
 @pytest.mark.parametrize("time", TIMES)
-def test_times_are_numbers(table, method, time):
+def test_times_are_numbers(table, time):
     clean = table.assign(a=(table.a * 100).round().mask(table.index == 5))
     given = clean.assign(a=TIMES[time](pd.to_timedelta(clean.a, unit="D")))
-    fit = METHODS[method](given)
-    assert_same_numbers(fit, METHODS[method](clean))
+    fit = given.linearize.ace("y")
+    assert_same_numbers(fit, clean.linearize.ace("y"))
     first_knot = fit.linearize.curves().x.iloc[0]
     assert isinstance(first_knot, pd.Timedelta if time == "durations" else pd.Timestamp)
     if time in ("naive", "zoned", "durations"):
@@ -108,6 +114,8 @@ def test_dates_can_be_periodic_and_must_keep_their_zone(rng):
 @every_method
 @pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (1e300, 0), (1e-300, 0), (5, 1000), (1, 2000), (1, 1e9)])
 def test_units_and_offsets_do_not_matter(table, method, scale, offset):
+    offset *= method != "pairwise"  # a power transform keeps the column's own zero
+    table = table.assign(y=table.y + 3)  # clear of zero, which bounds predictions
     plain = table.assign(**{label: (table[label] * 2**16).round() / 2**16 for label in "abcy"})
     moved = plain.assign(**{label: plain[label] * scale + offset for label in "abcy"})
     fit, expected = METHODS[method](moved), METHODS[method](plain)

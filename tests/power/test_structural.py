@@ -4,7 +4,7 @@ from helpers import linear_system, summary
 from scipy.optimize import approx_fprime
 
 import pdlinear
-from pdlinear.solvers.likelihood import NORMAL_ERRORS, Likelihood
+from pdlinear.power.likelihood import NORMAL_ERRORS, Likelihood
 
 ERRORS = {
     "skewed": lambda rng, n: rng.exponential(size=n),

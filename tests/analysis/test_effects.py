@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import panel
+from scipy.special import expit
+
+import pdlinear
+
+
+def test_an_effect_is_the_change_in_the_mean_prediction(table, fit):
+    effects, predict = fit.linearize.effects(table, at={"b": (1, 3)}), fit.linearize.predict
+    assert effects.columns.tolist() == ["from", "to", "effect", "lower", "upper"]
+    assert effects.loc["a", ["from", "to"]].tolist() == pytest.approx(table.a.quantile([0.25, 0.75]).tolist(), abs=0.02)
+    assert effects.index.tolist() == ["a", "b", "c", "g", "g"]
+    for label, row in effects.iterrows():
+        change = predict(table.assign(**{label: row["to"]})) - predict(table.assign(**{label: row["from"]}))
+        assert row.effect == pytest.approx(change.mean(), abs=1e-9)
+    assert set(effects.loc["g", "from"]) == {table.g.mode()[0]}
+
+
+def test_limits_cover_the_truth_on_a_panel(rng):
+    frames = [panel(rng) for _ in range(40)]
+    at = {"x": (-0.5, 0.5), "trait": (-0.5, 0.5)}
+    found = pd.concat([pdlinear.fit_ace(df, "y", groups="unit").effects(df, at=at) for df in frames])
+    truth = (found.index == "x") * 1.0
+    assert ((found.lower <= truth) & (truth <= found.upper)).mean() > 0.87
+    assert (found.upper - found.lower)["x"].mean() < 0.3
+
+
+def test_a_two_valued_target_gets_a_chance_and_an_odds_ratio(rng):
+    x = rng.normal(size=20_000)
+    df = pd.DataFrame({"x": x, "y": rng.random(20_000) < expit(x)})
+    row = pdlinear.fit_ace(df, "y").effects(df, at={"x": (0, 1)}).loc["x"]
+    assert row.effect == pytest.approx(expit(1) - 0.5, abs=0.015)
+    assert row.odds_ratio == pytest.approx(np.e, rel=0.07)
+
+
+def test_slopes_are_those_of_the_curve(fit):
+    curve = fit.linearize.curves().query("column == 'b'")
+    x = curve.x.astype(float)
+    assert np.corrcoef(curve.slope, np.cos(x))[0, 1] > 0.9
+
+
+def test_a_model_shows_its_score_and_escapes_its_labels(table):
+    model = pdlinear.fit_ace(table.rename(columns={"a": "<b>a", "y": "<i>y"}), "<i>y")
+    assert f"r2_predict {model.summary['r2_predict']:.3f}" in repr(model)
+    assert "&lt;b&gt;a" in model._repr_html_()
+    assert not {"<b>", "<i>"} & {model._repr_html_()[i : i + 3] for i in range(len(model._repr_html_()))}
