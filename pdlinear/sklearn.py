@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
@@ -99,21 +99,23 @@ class _ACE(_Estimator):
         if y is None:
             validate_data(self, X, y, skip_check_array=True)
         frame = self._frame(X, fitting=True)
-        values = self._target(y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True)))
+        values = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True))
         check_consistent_length(frame, values)
+        weighting = _weighting(sample_weight, len(frame))
+        counted = np.asarray(1 if sample_weight is None else sample_weight) != 0
+        values = self._target(values, np.broadcast_to(counted, len(frame)))
         target = "y"
         while target in frame.columns.tolist():
             target += "_"
         table = pd.concat([frame.reset_index(drop=True), values.reset_index(drop=True).rename(target)], axis=1)
         kinds = {**(self.kinds or {}), **({target: self.target_kind} if self.target_kind else {})}
         smoothing = self.smoother, self.span, self.degree, self.max_iter
-        weighting = _weighting(sample_weight, len(frame))
         options = AdditiveOptions("ace", kinds, weighting, self.interactions, self.select, *smoothing, allow_wide=True)
         self.model_ = additive_model(table, target, None, options)[0]
         self.n_iter_ = self.model_.summary["n_iter"]
         return self
 
-    def _target(self, y: pd.Series) -> pd.Series:
+    def _target(self, y: pd.Series, counted: np.ndarray) -> pd.Series:
         return y
 
 
@@ -147,7 +149,7 @@ class ACERegressor(RegressorMixin, _ACE):
         frame = self._frame(X)
         return self.model_.predict(frame, extrapolate=self.extrapolate).to_numpy(copy=True)
 
-    def _target(self, y: pd.Series) -> pd.Series:
+    def _target(self, y: pd.Series, counted: np.ndarray) -> pd.Series:
         return y.astype(float)
 
 
@@ -166,11 +168,14 @@ class ACEClassifier(ClassifierMixin, _ACE):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _target(self, y: pd.Series) -> pd.Series:
-        check_classification_targets(values := y.to_numpy())
+    def _target(self, y: pd.Series, counted: np.ndarray) -> pd.Series:
+        assert_all_finite(values := y.to_numpy(), input_name="y")
+        check_classification_targets(values)
         self.classes_, codes = np.unique(values, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("ACEClassifier needs two classes or more, but y has only one class.")
+        if len(np.unique(codes[counted])) < 2:
+            raise ValueError(
+                "ACEClassifier needs two classes or more, but the rows with a weight above zero have one class."
+            )
         return pd.Series(pd.Categorical(codes, ordered=True))
 
 

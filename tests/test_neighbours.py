@@ -153,7 +153,7 @@ def test_each_sort_of_random_state_repeats(table, fit, seeded):
 
 def test_progress_survives_without_stderr(table, fit, monkeypatch):
     monkeypatch.setattr(sys, "stderr", None)
-    monkeypatch.setattr("pdlinear.progress.DELAY", 0)
+    monkeypatch.setattr("pdlinear.progress._QUIET_SECONDS", 0)
     assert fit.linearize.bootstrap(table, 3).lower.notna().all()
 
 

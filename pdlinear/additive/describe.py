@@ -102,8 +102,10 @@ class Description:
         return float(np.clip(1 - flat @ self.design.tables.sums @ flat / self.design.size, 0, 1))
 
     def _curve(self, column: int, values: Floats) -> KnotCurve:
-        reaches = ENDLESS if self.result.plain_line else trusted_reaches(self._drifts[column - 1], self._noise_sd)
-        return extended_curve(self.design.variables[column].grid, values, self._masses[column], reaches)
+        curve = self.design.variables[column].grid, values, self._masses[column]
+        if self.result.plain_line:
+            return extended_curve(*curve, ENDLESS)
+        return extended_curve(*curve, trusted_reaches(*curve, self._drifts[column - 1], self._noise_sd))
 
     def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
         surfaces = []

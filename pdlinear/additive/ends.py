@@ -8,8 +8,8 @@ from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.curves import KnotCurve
 from pdlinear.numerics.grid import Grid, midranks
 
-# A trend is followed until its standard error is this share of the noise.
-_TRUSTED_ERROR = 0.3
+# A trend is followed until its standard error is this share of the noise, or of the trend's own rise.
+_TRUSTED_ERROR, _TRUSTED_SHARE = 0.3, 0.05
 # The last segment alone rests on a row or two, so a slope is taken over this share of the range, and of the rows.
 _END_RANGE, _END_MASS = 0.15, 0.03
 _LAST_ROWS = 0.1
@@ -38,21 +38,25 @@ class End:
         weights[-1] += 1
         return weights / -start
 
-    def trend(self) -> tuple[float, float, float]:
-        """The level and slope with which the curve goes on, and how far another fair reading of the slope is.
+    def trend(self) -> tuple[float, Floats, float]:
+        """The level at which the curve goes on, the weights that give its slope, and another fair reading of that.
 
         A curve that wavers, or turns in its last rows, goes on along the line through its outer half.
         """
-        ranks, slope = midranks(self.mass), float(self.chord() @ self.values)
-        outer = slice(min(np.searchsorted(ranks, 0.5), len(ranks) - 2), None)
-        distances, values, mass = self.distances[outer], self.values[outer], self.mass[outer] / self.mass[outer].sum()
-        offsets = distances - mass @ distances
-        long_slope = float(mass @ (offsets * values) / (mass @ offsets**2 + 1e-300))
-        steps = np.diff(values)
-        turns = ranks[outer][1:-1][steps[1:] * steps[:-1] < -1e-18]
+        ranks = midranks(self.mass)
+        half = min(int(np.searchsorted(ranks, 0.5)), len(ranks) - 2)
+        steps, long = np.diff(self.values[half:]), self._line_from(half)
+        turns = ranks[half + 1 : -1][steps[1:] * steps[:-1] < -1e-18]
         if len(turns) > 1 or (turns > 1 - _LAST_ROWS).any():
-            return float(mass @ (values - long_slope * distances)), long_slope, abs(slope - long_slope)
-        return float(values[-1]), slope, abs(slope - long_slope)
+            level = np.average((self.values - long @ self.values * self.distances)[half:], weights=self.mass[half:])
+            return float(level), long, float(self._line_from(0) @ self.values)
+        return float(self.values[-1]), self.chord(), float(long @ self.values)
+
+    def _line_from(self, start: int) -> Floats:
+        """The weights on the knots that give the least-squares slope from this knot on."""
+        mass = self.mass * (np.arange(len(self.mass)) >= start)
+        offsets = self.distances - mass @ self.distances / mass.sum()
+        return mass * offsets / (mass @ offsets**2 + 1e-300)
 
 
 def extended_curve(grid: Grid, values: Floats, mass: Floats, reaches: Floats) -> KnotCurve:
@@ -73,7 +77,8 @@ def extended_curve(grid: Grid, values: Floats, mass: Floats, reaches: Floats) ->
             covered = abs(knots[-1] - edge) / width
             slope, stretch = (heights[-1] - end.values[-1]) / covered, min(reach, 1) * covered
         else:
-            (level, slope, _), step = end.trend(), min(-end.distances[-2], _SHORTEST_REACH / 2)
+            (level, weights, _), step = end.trend(), min(-end.distances[-2], _SHORTEST_REACH / 2)
+            slope = weights @ end.values
             knots, heights, stretch = (
                 np.array([edge + sign * step * width]),
                 np.array([level + slope * step]),
@@ -87,12 +92,15 @@ def extended_curve(grid: Grid, values: Floats, mass: Floats, reaches: Floats) ->
     return KnotCurve(Grid(inner), values[grid.inliers], mass[grid.inliers] / mass[grid.inliers].sum(), gap, *outer)
 
 
-def trusted_reaches(drift: Floats, noise_sd: float) -> Floats:
-    """A trend is followed while its error is small beside the noise, and for one range at most.
+def trusted_reaches(grid: Grid, values: Floats, mass: Floats, drift: Floats, noise_sd: float) -> Floats:
+    """A trend is followed while its error is small beside the noise or itself, and for one range at most.
 
     So no value, not even a code such as 9999, can blow up a curve.
     """
-    return np.clip(_TRUSTED_ERROR * noise_sd / (drift + 1e-300), _SHORTEST_REACH, 1)
+    if grid.levels or grid.period is not None:
+        return np.ones(2)
+    rises = np.abs([end.trend()[1] @ end.values for end in End.both(grid, values[:-1], mass[:-1])])
+    return np.clip(np.maximum(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * rises) / (drift + 1e-300), _SHORTEST_REACH, 1)
 
 
 def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:
@@ -100,5 +108,8 @@ def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:
     if grid.levels or grid.period is not None:
         return np.zeros(2)
     ends, errors = End.both(grid, values[:-1], mass[:-1]), errors[:-1][grid.inliers]
-    sampling = [np.linalg.norm(end.chord() @ each) for end, each in zip(ends, (errors[::-1], errors))]
-    return np.hypot(sampling, [end.trend()[2] for end in ends])
+    found = []
+    for end, own in zip(ends, (errors[::-1], errors)):
+        _, weights, other = end.trend()
+        found.append(np.hypot(np.linalg.norm(weights @ own), weights @ end.values - other))
+    return np.array(found)

@@ -48,15 +48,17 @@ class Family(IntEnum):
 _BAND_STARTS = np.array([1, 2, 3, 4, 5, 7, 9, 12, 16, 21, 27, 34, 42])
 _BAND_RANKS = np.append((_BAND_STARTS[:-1] + _BAND_STARTS[1:] - 1) / 2, 45)
 BANDS = len(_BAND_STARTS)
-# Power laws suit steps, kinks and smooth curves. Plateaus suit waves.
+# Power laws suit steps, kinks and smooth curves. Plateaus suit waves, and a peak suits a dozen cycles, which a
+# plateau that wide could not tell from clustered noise.
 _POWER_LAWS = [np.maximum(_BAND_RANKS / 2, 1) ** -power for power in (4.0, 2.0, 7.0)]
 _PLATEAUS = [1 / (1 + (_BAND_RANKS / edge) ** 12) for edge in (6, 12, 24)]
-_PRIOR_OF_DECAYS = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.05])
+_PEAKS = [0.05 + np.exp(-20 * np.log(_BAND_RANKS / centre) ** 2) for centre in (26, 34)]
+_PRIOR_OF_DECAYS = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.04, 0.005, 0.005])
 # Clusters raise κ in all bands alike. Autocorrelation raises it less in the rough ones.
 _CLUSTERED = [np.full(BANDS, 2.5**step) for step in range(1, 6)]
 _AUTOCORRELATED = [1 + size / (1 + (_BAND_RANKS / edge) ** 2) for size, edge in ((12, 30), (25, 12), (75, 12))]
 _DEPENDENT = len(_CLUSTERED) + len(_AUTOCORRELATED)
-_DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *[_POWER_LAWS[0]] * _DEPENDENT])
+_DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *_PEAKS, *[_POWER_LAWS[0]] * _DEPENDENT])
 _KAPPAS = np.array([*[np.ones(BANDS)] * (len(_DECAYS) - _DEPENDENT), *_CLUSTERED, *_AUTOCORRELATED])
 
 

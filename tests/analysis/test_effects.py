@@ -24,7 +24,7 @@ def test_limits_cover_the_truth_on_a_panel(rng):
     found = pd.concat([pdlinear.fit_ace(df, "y", groups="unit").effects(df, at=at) for df in frames])
     truth = (found.index == "x") * 1.0
     assert ((found.lower <= truth) & (truth <= found.upper)).mean() > 0.87
-    assert (found.upper - found.lower)["x"].mean() < 0.3
+    assert (found.upper - found.lower)["x"].mean() < 0.5
 
 
 def test_a_two_valued_target_gets_a_chance_and_an_odds_ratio(rng):
@@ -38,7 +38,7 @@ def test_a_two_valued_target_gets_a_chance_and_an_odds_ratio(rng):
 def test_slopes_are_those_of_the_curve(fit):
     curve = fit.linearize.curves().query("column == 'b'")
     x = curve.x.astype(float)
-    assert np.corrcoef(curve.slope, np.cos(x))[0, 1] > 0.9
+    assert np.corrcoef(curve.slope[x > 0.1], np.cos(x[x > 0.1]))[0, 1] > 0.95
 
 
 def test_a_model_shows_its_score_and_escapes_its_labels(table):

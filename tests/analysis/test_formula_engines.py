@@ -54,13 +54,13 @@ def test_the_refit_predicts_new_rows(table, name):
 def test_keplers_law(method):
     planets = pd.DataFrame(
         {
-            "a": [0.387, 0.723, 1, 1.524, 5.203, 9.537, 19.19, 30.07, 39.48],
-            "T": [0.241, 0.615, 1, 1.881, 11.86, 29.46, 84.01, 164.8, 247.9],
+            "a": [0.387, 0.723, 1, 1.524, 2.767, 5.203, 9.537, 19.19, 30.07, 39.48],
+            "T": [0.241, 0.615, 1, 1.881, 4.604, 11.86, 29.46, 84.01, 164.8, 247.9],
         }
     )
     suggestion = getattr(planets.linearize, method)("T").linearize.suggest(planets)
     assert summary(suggestion)["equation"].endswith("1.5 log(a)")
-    assert suggestion.exponent_lower["a"] < 1.5 < suggestion.exponent_upper["a"]
+    assert 1.499 < suggestion.exponent_lower["a"] < suggestion.exponent["a"] < suggestion.exponent_upper["a"] < 1.501
 
 
 def test_wool_gets_all_logs():

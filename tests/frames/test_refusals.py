@@ -149,7 +149,7 @@ def test_mistakes_in_the_call(table, call, error, message):
 def test_size_limits(rng):
     with pytest.raises(DataError, match="limit of 1,000"):
         pd.DataFrame(np.zeros((10, 1001))).linearize.yeojohnson_fit()
-    wide = pd.DataFrame(rng.normal(size=(30, 102)))
+    wide = pd.DataFrame(rng.normal(size=(150, 102)))
     with pytest.raises(pdlinear.LinearizeError, match="100"):
         pdlinear.fit_ace(wide, 0).interactions(wide)
 

@@ -51,20 +51,22 @@ def test_a_chain_refuses_rows_in_other_units(table, fit):
     assert chained.predict(powered.linearize.transform(table)).corr(powered.y) > 0.9
     out_of_fold = fit.linearize.cross_validate(table, out_of_fold=True)
     for model, rows in (chained, table), (fit.linearize.model, powered), (fit.linearize.model, out_of_fold):
-        with pytest.raises(pdlinear.LinearizeError, match="units|transformed"):
+        with pytest.raises(pdlinear.LinearizeError, match="was fitted on .* but data holds"):
             model.predict(rows)
 
 
 def test_a_chain_on_dask_refuses_them_too(table, fit):
     lazy = pdlinear.fit_yeojohnson(table).transform(dd.from_pandas(table, 2))
-    with pytest.raises(pdlinear.LinearizeError, match="units|transformed"):
+    with pytest.raises(pdlinear.LinearizeError, match="was fitted on .* but data holds"):
         fit.linearize.model.predict(lazy).compute()
 
 
-@pytest.mark.parametrize(("rows", "verdict"), [(10, "curved"), (20, "curved"), (5, "too few rows")])
-def test_a_short_parabola_is_never_called_straight(rows, verdict):
+@pytest.mark.parametrize(
+    ("rows", "noise", "verdict"), [(10, 0, "curved"), (20, 0, "curved"), (10, 0.5, "too few rows")]
+)
+def test_a_short_parabola_is_never_called_straight(rng, rows, noise, verdict):
     x = np.linspace(-1, 1, rows)
-    assert pd.DataFrame({"x": x, "y": x**2}).linearize.report().verdict["y"] == verdict
+    assert pd.DataFrame({"x": x, "y": x**2 + noise * rng.normal(size=rows)}).linearize.report().verdict["y"] == verdict
 
 
 @pytest.mark.parametrize("levels", [3, 40])
@@ -75,7 +77,7 @@ def test_a_categorical_column_and_its_copy_correlate_perfectly(rng, levels):
     assert found.loc["g", "noise"] < 0.3
 
 
-@pytest.mark.parametrize(("relation", "expected"), [(lambda z: z, True), (np.square, False)])
+@pytest.mark.parametrize(("relation", "expected"), [(lambda z: z, True), (lambda z: z + z**2, False)])
 def test_a_structural_fit_says_whether_it_reached_a_linear_system(rng, relation, expected):
     z, noise = rng.uniform(-2, 2, (2, 1500))
     fit = pd.DataFrame({"x": np.exp(z), "y": relation(z) + noise / 2}).linearize.yeojohnson_fit(method="structural")

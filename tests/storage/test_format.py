@@ -72,6 +72,7 @@ def test_a_model_survives_tools_that_hold_every_number_as_a_double(name):
 def test_format_2_models_still_open(name):
     folder = FIXTURES / "format2"
     model, rows = pdlinear.Model.from_json((folder / f"{name}.json").read_text()), pd.read_csv(folder / "rows.csv")
+    rows = rows if name == "pairwise" else rows.drop(columns="y")
     for method, expected in json.loads((folder / "expected.json").read_text())[name].items():
         found = pd.DataFrame(getattr(model, method)(rows)).select_dtypes("number")
         np.testing.assert_allclose(found, expected, atol=1e-10)

@@ -168,7 +168,9 @@ def _literal(label: object) -> str:
         return f"({''.join(f'{_literal(item)}, ' for item in label).rstrip()})"
     if isinstance(label, str):
         # Neither engine's tokenizer copes with every quote and escape, so those characters are spelt as codes.
-        return "'" + "".join(c if c.isprintable() and c not in "'\"`\\{}" else f"\\U{ord(c):08x}" for c in label) + "'"
+        awkward = [c for c in label if not c.isprintable() or c in "'\"`\\{}"]
+        template = "".join("%c" if c in awkward else c.replace("%", "%%") for c in label)
+        return f"'{template}' % {tuple(map(ord, awkward))}" if awkward else f"'{label}'"
     if isinstance(label, pd.Timestamp | pd.Timedelta | pd.Period | pd.Interval):
         return f"pd.{label!r}"
     if isinstance(label, int | float):
