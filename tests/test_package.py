@@ -2,7 +2,6 @@ import ast
 import doctest
 import importlib
 import inspect
-import re
 import subprocess
 import sys
 from pathlib import Path

@@ -48,13 +48,18 @@ class End:
         steps, long = np.diff(self.values[half:]), self._line_from(half)
         turns = ranks[half + 1 : -1][steps[1:] * steps[:-1] < -1e-18]
         if len(turns) > 1 or (turns > 1 - _LAST_ROWS).any():
-            level = np.average((self.values - long @ self.values * self.distances)[half:], weights=self.mass[half:])
+            level = np.average((self.values - long @ self.values * self.distances)[half:], weights=self._room[half:])
             return float(level), long, float(self._line_from(0) @ self.values)
         return float(self.values[-1]), self.chord(), float(long @ self.values)
 
+    @property
+    def _room(self) -> Floats:
+        """Each knot's share of the range. Weighted by rows instead, a line would miss the end of a long tail."""
+        return np.gradient(self.distances)
+
     def _line_from(self, start: int) -> Floats:
         """The weights on the knots that give the least-squares slope from this knot on."""
-        mass = self.mass * (np.arange(len(self.mass)) >= start)
+        mass = self._room * (np.arange(len(self.mass)) >= start)
         offsets = self.distances - mass @ self.distances / mass.sum()
         return mass * offsets / (mass @ offsets**2 + 1e-300)
 

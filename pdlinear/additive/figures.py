@@ -59,7 +59,8 @@ def error_factors(design: Design, solution: Solution, free_curves: int) -> list[
     """For each predictor a matrix F, with a row for each slot, such that FF' is the covariance of its curve.
 
     Slopes, levels and the smoothest `free_curves` of each curve count as barely penalised, so that what was shrunk
-    to nothing keeps its error. With groups, the covariance is the sandwich of their summed scores.
+    to nothing keeps its error, and how far that moves a curve counts as its bias. With groups, the covariance is the
+    sandwich of their summed scores.
     """
     gram, family, penalties = solution.gram, solution.spectra.family, solution.ridge.penalties
     is_smooth = np.isin(family, [Family.CURVE, Family.CODES]) & (solution.spectra.bands < free_curves)
@@ -79,6 +80,8 @@ def error_factors(design: Design, solution: Solution, free_curves: int) -> list[
     apart = np.zeros(len(family))
     apart[ridge.others] = (ridge.variances * noise)[ridge.others] * solution.noise_variance
 
+    shrunk_by = ridge.solve(gram.cross @ solution.theta) - solution.coefficients
+
     factors = []
     for term, (basis, own) in enumerate(zip(solution.bases[: design.predictor_count], solution.slices)):
         inside = slice(*np.searchsorted(ridge.core, [own.start, own.stop]))
@@ -94,7 +97,8 @@ def error_factors(design: Design, solution: Solution, free_curves: int) -> list[
             variances, axes = np.linalg.eigh(block)
             others = np.flatnonzero(apart[own])
             scaled = curves @ (axes * np.sqrt(variances.clip(0))), basis.chosen(others) * np.sqrt(apart[own][others])
-            factors.append(np.hstack(scaled))
+            bias = curves @ shrunk_by[ridge.core[inside]]
+            factors.append(np.column_stack([*scaled, bias] if free_curves else scaled))
     return factors
 
 

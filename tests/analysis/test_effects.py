@@ -46,3 +46,9 @@ def test_a_model_shows_its_score_and_escapes_its_labels(table):
     assert f"r2_predict {model.summary['r2_predict']:.3f}" in repr(model)
     assert "&lt;b&gt;a" in model._repr_html_()
     assert not {"<b>", "<i>"} & {model._repr_html_()[i : i + 3] for i in range(len(model._repr_html_()))}
+
+
+def test_limits_allow_for_a_faint_curve_that_was_shrunk_to_a_line(rng):
+    frames = [pd.DataFrame({"x": x, "y": np.sin(x) + noise}) for x, noise in rng.normal(size=(60, 2, 300))]
+    found = pd.concat([pdlinear.fit_ace(df, "y").effects(df, at={"x": (-1, 1)}) for df in frames])
+    assert ((found.lower <= 2 * np.sin(1)) & (2 * np.sin(1) <= found.upper)).mean() > 0.87

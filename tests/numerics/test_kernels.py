@@ -1,0 +1,93 @@
+"""Each fast kernel beside a slow, obvious twin."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import crossed_table, summary
+from sklearn.isotonic import IsotonicRegression
+
+import pdlinear
+from pdlinear.additive.gram import Gram, Ridge
+from pdlinear.additive.held_out import Leverage
+from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.located import Located
+from pdlinear.numerics.monotone import nearest_monotone
+from pdlinear.numerics.rows import Rows
+from pdlinear.numerics.tables import tabulate
+
+
+def shares(knots, values):
+    """A column of hat functions for each knot, and one for the gaps."""
+    hats = [np.interp(values, knots, unit) for unit in np.eye(len(knots))]
+    return np.column_stack([*np.nan_to_num(hats), np.isnan(values)])
+
+
+def located(rng, rows, weights=None):
+    knots = [np.sort(np.append([0.0, 1.0], rng.random(count))) for count in (1, 4, 9)]
+    columns = [np.where(rng.random(rows) < 0.1, np.nan, rng.random(rows)) for _ in knots]
+    return Located.of([*map(Grid, knots)], Rows(columns, weights)), [*map(shares, knots, columns)]
+
+
+@pytest.mark.parametrize("rows", [7, 70_000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_pair_tables_are_the_cross_products_of_the_shares(rng, rows, weighted):
+    weights = rng.random(rows) if weighted else None
+    cells, dense = located(rng, rows, weights)
+    design = np.hstack(dense)
+    np.testing.assert_allclose(tabulate(cells).sums, design.T * cells.row_weights @ design, atol=1e-7)
+    np.testing.assert_allclose(cells.shares().toarray(), design, atol=1e-9)
+
+
+def test_reading_and_summing_a_curve_are_products_with_the_shares(rng):
+    cells, dense = located(rng, 300)
+    curves, values = rng.normal(size=(12, 3)), rng.normal(size=300)
+    np.testing.assert_allclose(cells.curves(2, curves), dense[2] @ curves, atol=1e-9)
+    np.testing.assert_allclose(cells.curve(2, curves[:, 0]), dense[2] @ curves[:, 0], atol=1e-9)
+    np.testing.assert_allclose(cells.sums(2, values), values @ dense[2], atol=1e-9)
+
+
+@pytest.mark.parametrize("width", [20, 700])
+def test_the_ridge_solution_is_the_direct_one(rng, width):
+    design, penalties, target = rng.normal(size=(1500, width)), rng.lognormal(3, 2, width), rng.normal(size=(1500, 1))
+    penalties[5] = np.inf
+    gram = Gram(design.T @ design, design.T @ target, target.T @ target, np.arange(width) // 10, [])
+    used = np.isfinite(penalties)
+    direct = np.linalg.solve(gram.matrix[np.ix_(used, used)] + np.diag(penalties[used]), gram.cross[used])
+    found = Ridge(gram, penalties).solve(gram.cross)
+    np.testing.assert_allclose(found[used], direct, atol=1e-4)
+    assert found[5] == 0
+
+
+def test_leverages_give_the_residuals_of_refits_without_each_row(rng):
+    cells, dense = located(rng, 40)
+    curves, target = [rng.normal(size=(each.shape[1], 2)) for each in dense[1:]], rng.normal(size=40)
+    design = np.column_stack([np.ones(40), *map(np.matmul, dense[1:], curves)])
+
+    def inverse(rows):
+        return np.linalg.inv(design[rows].T @ design[rows] + np.eye(5))
+
+    def residuals(rows):
+        return target - design @ inverse(rows) @ design[rows].T @ target[rows]
+
+    odds = Leverage(curves, [None, None], inverse(slice(None))).odds(cells, [])
+    slow = [residuals(np.arange(40) != row)[row] for row in range(40)]
+    np.testing.assert_allclose(residuals(slice(None)) * (1 + odds), slow)
+
+
+def test_the_nearest_monotone_curve_is_isotonic_regression(rng):
+    values, mass = rng.normal(size=30).cumsum(), rng.random(30)
+    slow = IsotonicRegression(increasing=False).fit_transform(np.arange(30), values, sample_weight=mass)
+    np.testing.assert_allclose(nearest_monotone(values, mass, -1), slow, atol=1e-9)
+
+
+def test_r2_from_the_tables_is_that_of_the_rows():
+    fit = crossed_table().linearize.ace("y", interactions=[("a", "b"), ("c", "g")])
+    residuals = fit.y - fit.drop(columns="y").sum(axis=1)
+    assert summary(fit)["r2"] == pytest.approx(1 - np.mean(residuals**2), abs=1e-3)
+
+
+def test_straight_terms_are_least_squares(rng):
+    df = pd.DataFrame(rng.normal(size=(500, 3)), columns=list("aby")).assign(y=lambda df: df.y + df.a - 2 * df.b)
+    model = pdlinear.fit_ace(df, "y", kinds=dict.fromkeys("aby", "linear"))
+    design = df[["a", "b"]].assign(one=1).to_numpy()
+    np.testing.assert_allclose(model.predict(df), design @ np.linalg.lstsq(design, df.y, rcond=None)[0], atol=0.01)
