@@ -83,11 +83,14 @@ def calls(table):
         yield method, lambda method=method: check_power(table, accessor.yeojohnson_fit(method=method), method)
     yield "avas", lambda: check_additive(table, accessor.avas(target))
     yield "ace", lambda: check_additive(table, accessor.ace(target))
+    yield "auto, select", lambda: accessor.ace(target, interactions="auto", select=True).linearize.predict(table)
     for name, use in {
+        "effects": lambda fit: check_finite(fit.effects(table), ["effect", "lower", "upper"]),
+        "interactions": lambda fit: check_finite(fit.interactions(table), ["gain", "pvalue"]),
         "predict_interval": lambda fit: check_finite(fit.predict_interval(table).dropna(), ["lower", "upper"]),
         "suggest": lambda fit: fit.suggest(table),
         "cross_validate": lambda fit: check_finite(
-            fit.cross_validate(table), slice("accuracy") if target not in varying else ["r2", "rmse"]
+            fit.cross_validate(table).filter(["r2", "rmse", "accuracy"]), slice(None)
         ),
         "bootstrap": lambda fit: check_finite(fit.bootstrap(table, 5, random_state=0), ["lower", "upper"]),
         "plot": lambda fit: plt.close(fit.plot(table)),

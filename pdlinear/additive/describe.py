@@ -184,7 +184,10 @@ class Description:
 
     @cached_property
     def _errors(self) -> list[Floats]:
-        return error_factors(self.result.design, self.result.solution, free_curves=3)
+        design, fitted = self.result.design, self.result.solution
+        # Straight lines were chosen over curves that the rows could not rule out.
+        solution = design.pilot(fitted.theta) if self.result.proposal == "straight" else fitted
+        return error_factors(design, solution, free_curves=3, fitted=fitted)
 
     @cached_property
     def _unique(self) -> Floats:

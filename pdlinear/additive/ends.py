@@ -105,7 +105,8 @@ def trusted_reaches(grid: Grid, values: Floats, mass: Floats, drift: Floats, noi
     if grid.levels or grid.period is not None:
         return np.ones(2)
     rises = np.abs([end.trend()[1] @ end.values for end in End.both(grid, values[:-1], mass[:-1])])
-    return np.clip(np.maximum(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * rises) / (drift + 1e-300), _SHORTEST_REACH, 1)
+    reaches = np.maximum(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * rises) / (drift + 1e-300)
+    return reaches.clip(_SHORTEST_REACH, 1).round(2)  # so that rounding error in the drift moves no prediction
 
 
 def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:

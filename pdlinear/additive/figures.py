@@ -55,12 +55,12 @@ def stand_ins(design: Design, covariance: Floats) -> list[list[int]]:
     return [np.flatnonzero(row >= row.max() / 3).tolist() if flag else [] for row, flag in zip(slopes, confused)]
 
 
-def error_factors(design: Design, solution: Solution, free_curves: int) -> list[Floats]:
+def error_factors(design: Design, solution: Solution, free_curves: int, fitted: Solution | None = None) -> list[Floats]:
     """For each predictor a matrix F, with a row for each slot, such that FF' is the covariance of its curve.
 
     Slopes, levels and the smoothest `free_curves` of each curve count as barely penalised, so that what was shrunk
-    to nothing keeps its error, and how far that moves a curve counts as its bias. With groups, the covariance is the
-    sandwich of their summed scores.
+    to nothing keeps its error, and their distance from the `fitted` curves counts as bias. With groups, the covariance
+    is the sandwich of their summed scores.
     """
     gram, family, penalties = solution.gram, solution.spectra.family, solution.ridge.penalties
     is_smooth = np.isin(family, [Family.CURVE, Family.CODES]) & (solution.spectra.bands < free_curves)
@@ -80,7 +80,7 @@ def error_factors(design: Design, solution: Solution, free_curves: int) -> list[
     apart = np.zeros(len(family))
     apart[ridge.others] = (ridge.variances * noise)[ridge.others] * solution.noise_variance
 
-    shrunk_by = ridge.solve(gram.cross @ solution.theta) - solution.coefficients
+    freed = ridge.solve(gram.cross @ solution.theta)
 
     factors = []
     for term, (basis, own) in enumerate(zip(solution.bases[: design.predictor_count], solution.slices)):
@@ -97,8 +97,8 @@ def error_factors(design: Design, solution: Solution, free_curves: int) -> list[
             variances, axes = np.linalg.eigh(block)
             others = np.flatnonzero(apart[own])
             scaled = curves @ (axes * np.sqrt(variances.clip(0))), basis.chosen(others) * np.sqrt(apart[own][others])
-            bias = curves @ shrunk_by[ridge.core[inside]]
-            factors.append(np.column_stack([*scaled, bias] if free_curves else scaled))
+            bias = [] if fitted is None else [basis.chosen(np.arange(basis.size)) @ freed[own] - fitted.curves[term]]
+            factors.append(np.column_stack([*scaled, *bias]))
     return factors
 
 

@@ -117,6 +117,9 @@ def _effect(averages: Averages, predictor: int, points: Floats, reach: float) ->
     level_margin = reach * _level_error(record)
     from_level = abs(change(0.0, level_margin) - change(0.0, -level_margin)) / 2
     lower, upper = sorted([change(-margin) - effect, change(margin) - effect])
+    if not record.log_odds:
+        # The mean can level off past the scores that were seen, which is no reason to be sure on that side.
+        lower = upper = max(-lower, upper)
     log_odds = (averages.shares @ (after - before) + margin * np.array([-1, 1])).clip(-700, 700)
     limits = effect - np.hypot(lower, from_level), effect + np.hypot(upper, from_level)
     return [effect, *limits, float(np.exp(np.clip(averages.shares @ (after - before), -700, 700))), *np.exp(log_odds)]
