@@ -27,10 +27,12 @@ UNBOUNDED = -np.inf, np.inf
 _PLAIN_LINE_R2, _PLAIN_LINE_AGREEMENT = 0.98, 0.999
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
 _TURN_MUST_LEAVE = 0.8
-_ERROR_OF_NO_RELATION, _EXACT = 0.8, 1e-9
+_EXACT = 1e-9
 # A bend of the target costs prediction if the line is better by so many standard errors. Where one row makes most
 # of the error no difference reaches that, so it also does if the line's error is under this share of its own.
 _BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
+# That is only for a bend that predicts poorly. A few huge rows also flatter the line, which can bend to reach them.
+_POOR_ERROR = 0.4
 # On a long table any difference is beyond noise, so the line must also save this share of the error.
 _WORTH_A_CHANGE = 0.02
 # A plainer fit is not tried if even its error in sample is this many times the held-out error of the bolder one.
@@ -94,11 +96,7 @@ class Proposals:
         if self.variable.grid.period is not None or self._turn_is_clear():
             yield "turning", self.turning()
         if self.variable.grid.period is None:
-            rising = self.rising()
-            # A line through the outliers is on offer only where the other rows show a relation for them to continue.
-            if any(self.variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
-                self.pilot = self.pilot.with_target(self.target.standardized(self.variable.grid.winsorized_knots))
-            yield "rising", rising
+            yield "rising", self.rising()
 
     def turning(self) -> Solution:
         return regress(self.design, roughly(self.pilot.with_target(*self.target.eigencurve(self.residuals))))
@@ -155,7 +153,7 @@ class Proposals:
 
 def _costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bool:
     """Whether the plainer rival's held-out error, in the target's own units, is lower beyond noise."""
-    if rival.error < max(_FAR_BETTER * kept.error, _EXACT):
+    if rival.error < _EXACT or (kept.error > _POOR_ERROR and rival.error < _FAR_BETTER * kept.error):
         return True
     return (
         rival.error < (1 - _WORTH_A_CHANGE) * kept.error

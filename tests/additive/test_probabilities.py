@@ -40,7 +40,7 @@ def test_three_levels_are_calibrated(rng):
 def test_perfect_separation_stays_finite():
     df = pd.DataFrame({"x": np.arange(60.0), "y": np.arange(60) > 29})
     fit = df.linearize.ace("y")
-    assert np.isfinite(fit.x).all()
+    assert fit.x.abs().max() < 20
     assert fit.linearize.predict(df).tolist() == df.y.tolist()
 
 

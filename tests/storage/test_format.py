@@ -80,6 +80,8 @@ def test_format_2_models_still_open(name):
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "dateutil/Europe/Paris", "+05:30"])
 def test_time_zones_survive_in_levels_and_intervals(table, zone):
+    if zone.startswith("dateutil") and pd.__version__.startswith("2.2."):
+        pytest.skip("pandas 2.2 itself cannot make this timestamp")
     start = pd.Timestamp("2020-01-01", tz=zone)
     days = table.g.map({"north": 0, "south": 1, "west": 200})
     df = table.assign(g=start + pd.to_timedelta(days, unit="D"), y=start + pd.to_timedelta(table.y * 99, unit="D"))
