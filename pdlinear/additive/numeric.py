@@ -27,7 +27,7 @@ UNBOUNDED = -np.inf, np.inf
 _PLAIN_LINE_R2, _PLAIN_LINE_AGREEMENT = 0.98, 0.999
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
 _TURN_MUST_LEAVE = 0.8
-_EXACT = 1e-9
+_ERROR_OF_NO_RELATION, _EXACT = 0.8, 1e-9
 # A bend of the target costs prediction if the line is better by so many standard errors. Where one row makes most
 # of the error no difference reaches that, so it also does if the line's error is under this share of its own.
 _BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
@@ -96,7 +96,11 @@ class Proposals:
         if self.variable.grid.period is not None or self._turn_is_clear():
             yield "turning", self.turning()
         if self.variable.grid.period is None:
-            yield "rising", self.rising()
+            rising = self.rising()
+            # A line through the outliers is on offer only where the other rows show a relation for them to continue.
+            if any(self.variable.grid.outliers) and rising.error > _ERROR_OF_NO_RELATION:
+                self.pilot = self.pilot.with_target(self.target.standardized(self.variable.grid.winsorized_knots))
+            yield "rising", rising
 
     def turning(self) -> Solution:
         return regress(self.design, roughly(self.pilot.with_target(*self.target.eigencurve(self.residuals))))
