@@ -1,5 +1,7 @@
 """What is said of each term of a solution: its size, its own share of R², its errors and its stand-ins."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pdlinear.additive.design import Design
@@ -80,7 +82,7 @@ def error_factors(design: Design, solution: Solution, free_curves: int, fitted: 
     apart = np.zeros(len(family))
     apart[ridge.others] = (ridge.variances * noise)[ridge.others] * solution.noise_variance
 
-    freed = ridge.solve(gram.cross @ solution.theta)
+    freed = replace(solution, ridge=ridge)
 
     factors = []
     for term, (basis, own) in enumerate(zip(solution.bases[: design.predictor_count], solution.slices)):
@@ -97,7 +99,7 @@ def error_factors(design: Design, solution: Solution, free_curves: int, fitted: 
             variances, axes = np.linalg.eigh(block)
             others = np.flatnonzero(apart[own])
             scaled = curves @ (axes * np.sqrt(variances.clip(0))), basis.chosen(others) * np.sqrt(apart[own][others])
-            bias = [] if fitted is None else [basis.chosen(np.arange(basis.size)) @ freed[own] - fitted.curves[term]]
+            bias = [] if fitted is None else [freed.curves[term] - fitted.curves[term]]
             factors.append(np.column_stack([*scaled, *bias]))
     return factors
 

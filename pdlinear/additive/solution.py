@@ -128,19 +128,22 @@ class Solution:
 
     def without(self, terms: Sequence[int]) -> "Solution":
         """With these terms held at zero from now on."""
-        excluded = np.zeros(len(self.coefficients), bool) | self.excluded
-        for term in terms:
-            excluded[self.slices[term]] = True
-        return replace(self.penalized(np.where(excluded, np.inf, self.ridge.penalties)), excluded=excluded)
+        return self._excluding([self.slices[term] for term in terms])
 
     def straightened(self) -> "Solution":
         """With each term that has a trend held to the one that it has now, and nothing around it."""
+        bends = [
+            slice(own.start + 1, own.start + 1 + basis.smooth.shape[1])
+            for basis, own in zip(self.bases, self.slices)
+            if basis.trends is not None
+        ]
+        return replace(self._excluding(bends), bases=[replace(basis, trends=None) for basis in self.bases])
+
+    def _excluding(self, stretches: Sequence[slice]) -> "Solution":
         excluded = np.zeros(len(self.spectra.owner), bool) | self.excluded
-        for basis, own in zip(self.bases, self.slices):
-            if basis.trends is not None:
-                excluded[own.start + 1 : own.start + 1 + basis.smooth.shape[1]] = True
-        solution = self.penalized(np.where(excluded, np.inf, self.ridge.penalties))
-        return replace(solution, bases=[replace(basis, trends=None) for basis in self.bases], excluded=excluded)
+        for stretch in stretches:
+            excluded[stretch] = True
+        return replace(self.penalized(np.where(excluded, np.inf, self.ridge.penalties)), excluded=excluded)
 
     def evidence_for(self, term: int) -> float:
         """The log Bayes factor of the term's likeliest block against none, given the other terms."""
