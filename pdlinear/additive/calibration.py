@@ -13,8 +13,9 @@ import numpy as np
 from pdlinear.additive.design import Design
 from pdlinear.additive.held_out import HeldOut
 from pdlinear.additive.outcome import PROBABILITIES, Inverse, Outcome
-from pdlinear.additive.smoothness import Block, Family, Spectra, amplitudes_between
+from pdlinear.additive.smoothness import Block, Family, Spectra
 from pdlinear.additive.solution import Solution
+from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.numerics.arrays import CHUNK, Floats
 from pdlinear.numerics.bases import centred, principal_curves
 from pdlinear.numerics.curves import KnotCurve

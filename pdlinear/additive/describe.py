@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdlinear.additive.design import Design
-from pdlinear.additive.ends import ENDLESS, drifts, extended_curve, trusted_reaches
+from pdlinear.additive.ends import Extension
 from pdlinear.additive.figures import covariance_of, error_factors, stand_ins, unique_sums
 from pdlinear.additive.outcome import Outcome
 from pdlinear.additive.record import PairTerm, Score, Surface
@@ -40,7 +40,7 @@ class Description:
         shared = {"nonlinearity_before": before, "nonlinearity_after": after}
         solution, grid, term = self.result.solution, self.design.variables[column].grid, column - 1
         if not column:
-            curve = extended_curve(grid, self.result.theta, self._masses[0], ENDLESS)
+            curve = self._extension(0, self.result.theta).endless()
             unknown = {
                 "importance": np.nan,
                 "unique": np.nan,
@@ -49,11 +49,12 @@ class Description:
                 "noise_factor": 1.0,
             }
             return shared | unknown | {"curve": curve, "df": solution.target_df + 1}
+        curve, drift = self._trusted(column, self._values[term])
         return shared | {
             **self._sizes(term),
-            "curve": self._curve(column, self._values[term]),
+            "curve": curve,
             "errors": self._errors[term][:-1][grid.inliers],
-            "drift": self._drifts[term],
+            "drift": drift,
             "noise_factor": float(solution.noise_factors[solution.slices[term].start]),
         }
 
@@ -81,13 +82,14 @@ class Description:
         scores = []
         for solution in self.result.further:
             values = self._centred(solution)
-            scores.append(Score(tuple(self._curve(j, values[j - 1]) for j in self.columns), self._surfaces(solution)))
+            curves = tuple(self._trusted(j, values[j - 1])[0] for j in self.columns)
+            scores.append(Score(curves, self._surfaces(solution)))
         return tuple(scores)
 
     def curves(self) -> list[KnotCurve]:
         """The kept predictors', then the target's, without the work of judging how far their trends can be trusted."""
-        values, variables = [self.result.theta, *self._values], self.design.variables
-        return [extended_curve(variables[j].grid, values[j], self._masses[j], ENDLESS) for j in (*self.columns, 0)]
+        values = [self.result.theta, *self._values]
+        return [self._extension(j, values[j]).endless() for j in (*self.columns, 0)]
 
     @property
     def r2(self) -> float:
@@ -101,11 +103,12 @@ class Description:
         flat = np.concatenate(weights)
         return float(np.clip(1 - flat @ self.design.tables.sums @ flat / self.design.size, 0, 1))
 
-    def _curve(self, column: int, values: Floats) -> KnotCurve:
-        curve = self.design.variables[column].grid, values, self._masses[column]
-        if self.result.plain_line:
-            return extended_curve(*curve, ENDLESS)
-        return extended_curve(*curve, trusted_reaches(*curve, self._drifts[column - 1], self._noise_sd))
+    def _extension(self, column: int, values: Floats) -> Extension:
+        return Extension(self.design.variables[column].grid, values, self._masses[column])
+
+    def _trusted(self, column: int, values: Floats) -> tuple[KnotCurve, Floats]:
+        errors = self._fitted_errors[column - 1]
+        return self._extension(column, values).trusted(errors, self._noise_sd, self.result.plain_line)
 
     def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
         surfaces = []
@@ -159,10 +162,8 @@ class Description:
         return self._centred(self.result.solution)
 
     @cached_property
-    def _drifts(self) -> list[Floats]:
-        grids = [variable.grid for variable in self.design.variables[1:]]
-        errors = error_factors(self.result.design, self.result.solution, free_curves=0)
-        return [*map(drifts, grids, self._values, self._masses[1:], errors)]
+    def _fitted_errors(self) -> list[Floats]:
+        return error_factors(self.result.design, self.result.solution, free_curves=0)
 
     @property
     def _noise_sd(self) -> float:

@@ -1,6 +1,9 @@
-"""How a curve goes on past the ends of the training data."""
+"""How a curve goes on past the ends of the training data, and how unsure that is."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,108 +17,132 @@ _TRUSTED_ERROR, _TRUSTED_SHARE = 0.3, 0.05
 _END_RANGE, _END_MASS = 0.15, 0.03
 _LAST_ROWS = 0.1
 _SHORTEST_REACH = 0.1
-ENDLESS = np.full(2, np.inf)
 
 
 @dataclass(frozen=True)
 class End:
-    """One end of a curve, seen from inside: `distances` run up to 0, the end, in units of the inliers' range."""
+    """One end of a curve, seen from inside: `distances` run up to 0, the end, in units of the inliers' range.
+
+    The curve goes on from `level`, with the slope that `weights` make of its values. `other_slope` is another fair
+    reading of that. `half` is the knot at which its outer half starts.
+    """
 
     distances: Floats
     values: Floats
-    mass: Floats
+    half: int
+    level: float
+    weights: Floats
+    other_slope: float
 
     @classmethod
-    def both(cls, grid: Grid, values: Floats, mass: Floats) -> tuple["End", "End"]:
-        positions, values, mass = grid.unit_knots[grid.inliers], values[grid.inliers], mass[grid.inliers]
-        return cls(-positions[::-1], values[::-1], mass[::-1]), cls(positions - 1, values, mass)
+    def of(cls, distances: Floats, values: Floats, ranks: Floats, room: Floats) -> "End":
+        """A curve that wavers, or turns in its last rows, goes on along the line through its outer half.
 
-    def chord(self) -> Floats:
-        """The weights on the knots that give the slope of the end stretch."""
-        start = min(float(np.interp(1 - _END_MASS, midranks(self.mass), self.distances)), -_END_RANGE)
-        place = np.interp(start, self.distances, np.arange(len(self.mass)))
-        weights = -np.maximum(1 - np.abs(np.arange(len(self.mass)) - place), 0)
-        weights[-1] += 1
-        return weights / -start
-
-    def trend(self) -> tuple[float, Floats, float]:
-        """The level at which the curve goes on, the weights that give its slope, and another fair reading of that.
-
-        A curve that wavers, or turns in its last rows, goes on along the line through its outer half.
+        `room` is each knot's share of the range. Weighted by rows instead, a line would miss the end of a long tail.
         """
-        ranks = midranks(self.mass)
-        half = min(int(np.searchsorted(ranks, 0.5)), len(ranks) - 2)
-        steps, long = np.diff(self.values[half:]), self._line_from(half)
+        half = min(int(ranks.searchsorted(0.5)), len(ranks) - 2)
+        steps, long = values[half + 1 :] - values[half:-1], _line_weights(distances, room, half)
         turns = ranks[half + 1 : -1][steps[1:] * steps[:-1] < -1e-18]
-        if len(turns) > 1 or (turns > 1 - _LAST_ROWS).any():
-            level = np.average((self.values - long @ self.values * self.distances)[half:], weights=self._room[half:])
-            return float(level), long, float(self._line_from(0) @ self.values)
-        return float(self.values[-1]), self.chord(), float(long @ self.values)
+        if len(turns) > 1 or (len(turns) and turns[0] > 1 - _LAST_ROWS):
+            level = room[half:] @ (values - long @ values * distances)[half:] / room[half:].sum()
+            return cls(distances, values, half, level, long, _line_weights(distances, room, 0) @ values)
+        start = min(float(np.interp(1 - _END_MASS, ranks, distances)), -_END_RANGE)
+        knots = np.arange(len(ranks))
+        chord = np.maximum(1 - np.abs(knots - np.interp(start, distances, knots)), 0)
+        chord[-1] -= 1
+        return cls(distances, values, half, values[-1], chord / start, long @ values)
 
-    @property
-    def _room(self) -> Floats:
-        """Each knot's share of the range. Weighted by rows instead, a line would miss the end of a long tail."""
-        return np.gradient(self.distances)
+    @cached_property
+    def slope(self) -> float:
+        return float(self.weights @ self.values)
 
-    def _line_from(self, start: int) -> Floats:
-        """The weights on the knots that give the least-squares slope from this knot on."""
-        mass = self._room * (np.arange(len(self.mass)) >= start)
-        offsets = self.distances - mass @ self.distances / mass.sum()
-        return mass * offsets / (mass @ offsets**2 + 1e-300)
+    def slope_error(self, errors: Floats) -> float:
+        """`errors` is a factor of the covariance of the values."""
+        pulls = self.weights @ errors
+        return float(np.sqrt(pulls @ pulls + (self.slope - self.other_slope) ** 2))
+
+    def wander(self) -> float:
+        """How far, over one range, a random walk would stray whose slope changes as much from knot to knot."""
+        distances, values = self.distances[self.half :], self.values[self.half :]
+        widths = distances[1:] - distances[:-1]
+        slopes = (values[1:] - values[:-1]) / widths
+        variances = np.square(slopes[1:] - slopes[:-1]) * widths[1:] * widths[:-1]
+        return float(np.sqrt(variances.sum() / (2 * widths.sum())))
 
 
-def extended_curve(grid: Grid, values: Floats, mass: Floats, reaches: Floats) -> KnotCurve:
-    """The curve with these values and masses at the grid's slots, and with its way on past each end.
+@dataclass(frozen=True)
+class Extension:
+    """A curve with these values and masses at a grid's slots, to be carried on past both ends."""
 
-    It runs through any outliers, and then follows its end trend for as many of its ranges as `reaches` gives, which
-    may be infinity. After that it is level.
+    grid: Grid
+    values: Floats
+    mass: Floats
+
+    def endless(self) -> KnotCurve:
+        return self._curve([np.inf, np.inf])
+
+    def trusted(self, errors: Floats, noise_sd: float, is_plain_line: bool) -> tuple[KnotCurve, Floats]:
+        """The curve, and its drift at each end. `errors` is a factor of its covariance, with a row for each slot.
+
+        A trend is followed while its error is small beside the noise or itself, and for one range at most. So no
+        value, not even a code such as 9999, can blow up a curve. The part of a trend that is not followed may still
+        be real, so it counts in the drift.
+        """
+        inner, reaches, drifts = errors[self.grid.inliers], [], np.zeros(2)
+        for side, (end, own) in enumerate(zip(self._ends, (inner[::-1], inner))):
+            error = end.slope_error(own)
+            reach = max(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * abs(end.slope)) / (error + 1e-300)
+            # Rounded, so that rounding in the errors moves no prediction.
+            reaches.append(np.inf if is_plain_line else round(min(max(reach, _SHORTEST_REACH), 1), 2))
+            drifts[side] = math.hypot(error, end.wander(), end.slope * max(1 - reaches[-1], 0) / math.sqrt(2))
+        return self._curve(reaches), drifts
+
+    @cached_property
+    def _ends(self) -> list[End]:
+        if self.grid.levels or self.grid.period is not None:
+            return []
+        inliers = self.grid.inliers
+        positions, values, ranks = self.grid.unit_knots[inliers], self.values[inliers], midranks(self.mass[inliers])
+        room = np.concatenate([positions[1:2], (positions[2:] - positions[:-2]) / 2, 1 - positions[-2:-1]])
+        return [
+            End.of(-positions[::-1], values[::-1], 1 - ranks[::-1], room[::-1]),
+            End.of(positions - 1, values, ranks, room),
+        ]
+
+    def _curve(self, reaches: Sequence[float]) -> KnotCurve:
+        """It runs through any outliers, then follows each end's trend for so many of its ranges, then is level."""
+        grid, gap, values, mass = self.grid, float(self.values[-1]), self.values[:-1], self.mass[:-1]
+        if not self._ends:
+            return KnotCurve(Grid(grid.knots, grid.levels, grid.period), values, mass / mass.sum(), gap)
+        inner, outer = grid.knots[grid.inliers], []
+        width = inner[-1] - inner[0]
+        outliers = range(grid.inliers.start)[::-1], range(grid.inliers.stop, len(grid))
+        for end, edge, sign, beyond, reach in zip(self._ends, (inner[0], inner[-1]), (-1, 1), outliers, reaches):
+            if points := [(grid.knots[k], values[k]) for k in beyond]:
+                covered = abs(points[-1][0] - edge) / width
+                slope, stretch = (points[-1][1] - end.values[-1]) / covered, min(reach, 1) * covered
+            else:
+                slope, step = end.slope, min(-end.distances[-2], _SHORTEST_REACH / 2)
+                points, stretch = [(edge + sign * step * width, end.level + slope * step)], min(reach, 1) - step
+            knot, height = points[-1]
+            points.append((knot + sign * width * stretch, height + slope * stretch))
+            points.append((knot + 2 * sign * width * stretch, height + slope * stretch * (1 + (reach > 1))))
+            outer += points[::sign]
+        mass = mass[grid.inliers]
+        return KnotCurve(Grid(inner), values[grid.inliers], mass / mass.sum(), gap, *np.array(outer).T.copy())
+
+
+def error_past_the_ends(drift: Floats, below: Floats, above: Floats) -> Floats:
+    """The standard error of a curve, so many of its ranges below or above the data.
+
+    For a fitted line, and for a random walk with a fitted trend, its variance grows alike: as d + d² at distance d.
     """
-    gap, values, mass = float(values[-1]), values[:-1], mass[:-1] / mass[:-1].sum()
-    if grid.levels or grid.period is not None:
-        return KnotCurve(Grid(grid.knots, grid.levels, grid.period), values, mass, gap)
-    inner, outer_knots, outer_values = grid.knots[grid.inliers], [], []
-    width = inner[-1] - inner[0]
-    outliers = np.arange(grid.inliers.start)[::-1], np.arange(grid.inliers.stop, len(grid))
-    for end, edge, sign, beyond, reach in zip(End.both(grid, values, mass), inner[[0, -1]], (-1, 1), outliers, reaches):
-        if len(beyond):
-            knots, heights = grid.knots[beyond], values[beyond]
-            covered = abs(knots[-1] - edge) / width
-            slope, stretch = (heights[-1] - end.values[-1]) / covered, min(reach, 1) * covered
-        else:
-            (level, weights, _), step = end.trend(), min(-end.distances[-2], _SHORTEST_REACH / 2)
-            slope = weights @ end.values
-            knots, heights, stretch = (
-                np.array([edge + sign * step * width]),
-                np.array([level + slope * step]),
-                min(reach, 1) - step,
-            )
-        outer_knots.append(np.append(knots, knots[-1] + sign * width * stretch * np.array([1, 2]))[::sign])
-        outer_values.append(
-            np.append(heights, heights[-1] + slope * stretch * np.array([1, 1 + np.isinf(reach)]))[::sign]
-        )
-    outer = np.concatenate(outer_knots), np.concatenate(outer_values)
-    return KnotCurve(Grid(inner), values[grid.inliers], mass[grid.inliers] / mass[grid.inliers].sum(), gap, *outer)
+    return drift[0] * np.sqrt(below) * np.sqrt(1 + below) + drift[1] * np.sqrt(above) * np.sqrt(1 + above)
 
 
-def trusted_reaches(grid: Grid, values: Floats, mass: Floats, drift: Floats, noise_sd: float) -> Floats:
-    """A trend is followed while its error is small beside the noise or itself, and for one range at most.
-
-    So no value, not even a code such as 9999, can blow up a curve.
-    """
-    if grid.levels or grid.period is not None:
-        return np.ones(2)
-    rises = np.abs([end.trend()[1] @ end.values for end in End.both(grid, values[:-1], mass[:-1])])
-    reaches = np.maximum(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * rises) / (drift + 1e-300)
-    return reaches.clip(_SHORTEST_REACH, 1).round(2)  # so that rounding error in the drift moves no prediction
-
-
-def drifts(grid: Grid, values: Floats, mass: Floats, errors: Floats) -> Floats:
-    """For each end, the standard error of the curve one range past it. `errors` is a factor of its covariance."""
-    if grid.levels or grid.period is not None:
-        return np.zeros(2)
-    ends, errors = End.both(grid, values[:-1], mass[:-1]), errors[:-1][grid.inliers]
-    found = []
-    for end, own in zip(ends, (errors[::-1], errors)):
-        _, weights, other = end.trend()
-        found.append(np.hypot(np.linalg.norm(weights @ own), weights @ end.values - other))
-    return np.array(found)
+def _line_weights(distances: Floats, room: Floats, start: int) -> Floats:
+    """The weights on the knots that give the least-squares slope from this knot on."""
+    weights, room = np.zeros(len(room)), room[start:]
+    offsets = distances[start:] - room @ distances[start:] / room.sum()
+    weights[start:] = room * offsets
+    return weights / (weights[start:] @ offsets + 1e-300)

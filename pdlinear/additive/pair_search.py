@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from pdlinear.additive.design import Design, scores_of
-from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, amplitudes_between
+from pdlinear.additive.smoothness import Block, Choice, Family, Spectra
 from pdlinear.additive.solution import Solution
+from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.surfaces import Products, Side, SurfaceBasis, features_of
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located

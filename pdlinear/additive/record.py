@@ -21,7 +21,7 @@ class AdditiveTerm(Term):
 
     `span` is the one that the user set. `confused_with` names the predictors that can stand in for this one.
     `errors` has a row for each knot: the standard error of a difference between two knots is the length of the
-    difference between their rows. `drift` is the standard error one range past each end. `noise_factor` is how much
+    difference between their rows. `drift` is the error of the trend past each end, per range. `noise_factor` is how much
     dependent rows inflate the curve's variance.
     """
 

@@ -8,9 +8,12 @@ Given all the other coefficients, the data estimate b[i] as z[i] / √s[i], with
 
     -2 log likelihood = Σ log(κ + v[i] s[i]) + z[i]² / (κ + v[i] s[i])
 
-where κ is 1 for independent rows. Clustered or autocorrelated noise raises z² in rough and smooth curves alike, so
-the family also holds spectra with κ above 1. Rather than take the likeliest spectrum, a coefficient is shrunk by the
-posterior mean of its gain, v s / (κ + v s). Blocks of one family pool their evidence for the prior.
+where κ is 1 for independent rows. The family also holds the κ of clustered and of autocorrelated noise. For those
+the sum runs on over all that is too rough for the block, where v is 0, and σ² is fitted anew for each spectrum: a
+curve and a run of correlated errors differ most in what they leave between the knots.
+
+Rather than take the likeliest spectrum, a coefficient is shrunk by the posterior mean of its gain, v s / (κ + v s).
+Blocks of one family pool their evidence for the prior.
 
 References: Wood (2011) for REML smoothing; Tipping and Faul (2003) for the one-coefficient form of the likelihood.
 """
@@ -18,18 +21,14 @@ References: Wood (2011) for REML smoothing; Tipping and Faul (2003) for the one-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
 
 import numpy as np
 
+from pdlinear.additive.spectra import BAND_STARTS, BANDS, Hypotheses, hypotheses
 from pdlinear.numerics.arrays import Floats, Ints
 
-_STEPS_DOWN = np.linspace(1, 0, 12)  # the amplitudes, from the least to the largest
-# The prior chance that a block is all zero: a slope or a set of levels, and a curve around its trend.
-_NO_SLOPE, _NO_BEND = 0.1, 0.6
-# Real effects are more often large than barely there, so the largest amplitude is this much likelier than the least.
-_LARGE_OVER_SMALL = 4.5
-_DEPENDENT_NOISE = 0.3
+# The present estimate of σ² counts for so many rows, or a curve through every row of a short table would always win.
+_ROWS_OF_PRIOR_NOISE = 30
 # The prior counts for as much as this many other blocks of the same family.
 _PRIOR_BLOCKS = 4.0
 
@@ -44,24 +43,6 @@ class Family(IntEnum):
     FIXED = 6  # a smoother that the user chose
 
 
-# Curves of about the same roughness are judged together, in bands that start at these ranks.
-_BAND_STARTS = np.array([1, 2, 3, 4, 5, 7, 9, 12, 16, 21, 27, 34, 42])
-_BAND_RANKS = np.append((_BAND_STARTS[:-1] + _BAND_STARTS[1:] - 1) / 2, 45)
-BANDS = len(_BAND_STARTS)
-# Power laws suit steps, kinks and smooth curves. Plateaus suit waves, and a peak suits a dozen cycles, which a
-# plateau that wide could not tell from clustered noise.
-_POWER_LAWS = [np.maximum(_BAND_RANKS / 2, 1) ** -power for power in (4.0, 2.0, 7.0)]
-_PLATEAUS = [1 / (1 + (_BAND_RANKS / edge) ** 12) for edge in (6, 12, 24)]
-_PEAKS = [0.05 + np.exp(-20 * np.log(_BAND_RANKS / centre) ** 2) for centre in (26, 34)]
-_PRIOR_OF_DECAYS = np.array([0.35, 0.2, 0.25, 0.1, 0.05, 0.04, 0.005, 0.005])
-# Clusters raise κ in all bands alike. Autocorrelation raises it less in the rough ones.
-_CLUSTERED = [np.full(BANDS, 2.5**step) for step in range(1, 6)]
-_AUTOCORRELATED = [1 + size / (1 + (_BAND_RANKS / edge) ** 2) for size, edge in ((12, 30), (25, 12), (75, 12))]
-_DEPENDENT = len(_CLUSTERED) + len(_AUTOCORRELATED)
-_DECAYS = np.array([*_POWER_LAWS, *_PLATEAUS, *_PEAKS, *[_POWER_LAWS[0]] * _DEPENDENT])
-_KAPPAS = np.array([*[np.ones(BANDS)] * (len(_DECAYS) - _DEPENDENT), *_CLUSTERED, *_AUTOCORRELATED])
-
-
 @dataclass(frozen=True)
 class Block:
     """Coefficients that share a spectrum. `scales` multiplies their variances."""
@@ -72,7 +53,7 @@ class Block:
 
     @classmethod
     def by_roughness(cls, family: Family, count: int) -> "Block":
-        return cls(family, np.searchsorted(_BAND_STARTS, np.arange(1, count + 1), "right") - 1, np.ones(count))
+        return cls(family, np.searchsorted(BAND_STARTS, np.arange(1, count + 1), "right") - 1, np.ones(count))
 
     @classmethod
     def by_scale(cls, family: Family, scales: Floats) -> "Block":
@@ -93,6 +74,14 @@ class Choice:
     evidence: Floats
 
 
+@dataclass(frozen=True)
+class Outside:
+    """For each block, the sum of squares that its curves cannot reach, in units of σ²; and the number of rows."""
+
+    squares: Floats
+    rows: float
+
+
 class Spectra:
     """The blocks of a design, end to end."""
 
@@ -104,32 +93,81 @@ class Spectra:
         self.family = self.families[self.owner]
         self._cells = self.owner * BANDS + self.bands
         self._counts = self._by_band(None)
-        self._flat = np.flatnonzero(self.families <= Family.SPOT)
-        self._curved = np.flatnonzero((self.families >= Family.CURVE) & (self.families < Family.FIXED))
+        kinds = (self.families <= Family.SPOT, (self.families >= Family.CURVE) & (self.families < Family.FIXED))
+        self._kinds = [_Blocks(np.flatnonzero(kind), self.families, self._counts) for kind in kinds if kind.any()]
 
-    def choose(self, precisions: Floats, squares: Floats, amplitudes: Floats) -> Choice:
-        """From each coefficient's s and z², and the amplitudes to try."""
+    def choose(self, precisions: Floats, squares: Floats, amplitudes: Floats, outside: Outside | None = None) -> Choice:
+        """From each coefficient's s and z², and the amplitudes to try. Without `outside`, rows are independent."""
         precision = self._by_band(precisions * self.scales) / np.maximum(self._counts, 1) + 1e-300
         square = self._by_band(squares)
         variances, figures = np.zeros(precision.shape), np.zeros((3, len(precision)))
         figures[1] = 1
-        for blocks, curved in (self._flat, False), (self._curved, True):
-            if len(blocks):
-                bands = slice(np.flatnonzero(self._counts[blocks].any(axis=0))[-1] + 1)
-                sums = np.array([each[blocks, bands] for each in (self._counts, precision, square)])
-                variances[blocks, bands], figures[:, blocks] = _posterior(
-                    sums, self.families[blocks], amplitudes, curved
-                )
+        for blocks in self._kinds:
+            cells = blocks.members, blocks.bands
+            found = blocks.posterior(precision[cells], square[cells], amplitudes, outside if blocks.curved else None)
+            variances[cells], figures[:, blocks.members] = found
         return Choice(variances.ravel()[self._cells] * self.scales, *figures)
 
     def _by_band(self, values: Floats | None) -> Floats:
-        return np.bincount(self._cells, values, len(self.families) * BANDS).reshape(-1, BANDS).astype(float)
+        return np.bincount(self._cells, values, len(self.families) * BANDS).reshape(-1, BANDS)
 
 
-def amplitudes_between(resolution: float, largest: float) -> Floats:
-    """Zero, then even steps in the log from just under what the data can resolve to the largest variance."""
-    smallest = min(resolution / 3, largest / 100)
-    return np.append(0.0, largest * (smallest / largest) ** _STEPS_DOWN)
+class _Blocks:
+    """Blocks that choose among the same hypotheses: those in order of roughness, or all the others."""
+
+    def __init__(self, members: Ints, families: Ints, counts: Floats) -> None:
+        self.members, families = members, families[members]
+        self.curved = bool(families[0] >= Family.CURVE)
+        self.bands = slice(np.flatnonzero(counts[members].any(axis=0))[-1] + 1)
+        self.counts = counts[members, self.bands].astype(float)
+        self.memberships = (families[:, None] == np.unique(families)).astype(float)
+        # Where each value may have an effect of its own, what κ stands for is signal too.
+        self.has_own_effects = (families > Family.CURVE)[:, None]
+
+    def posterior(
+        self, precision: Floats, square: Floats, amplitudes: Floats, outside: Outside | None
+    ) -> tuple[Floats, list[Floats]]:
+        """The variances by band, and the other fields of `Choice`. Arrays have shape (blocks, bands)."""
+        tried = hypotheses(self.curved, None if outside is None else round(outside.rows, 6))
+        kappas = tried.kappas[:, self.bands]
+        spread = (tried.decays[:, self.bands] * amplitudes[tried.steps, None]) * precision[:, None]
+        spread += kappas
+        shrinkage = 1 / spread
+        misfit = (np.log(spread, out=spread) @ self.counts[:, :, None])[:, :, 0]
+        squares, noise_levels = (shrinkage @ square[:, :, None])[:, :, 0], np.ones(1)
+        if outside is None:
+            misfit += squares
+        else:
+            noise_levels = self._add_the_rest(misfit, squares, tried, outside)
+            if self.has_own_effects.any():
+                # Such effects cannot add up to more than one curve may explain, however little the rows can tell.
+                too_large = (self.counts / precision) @ (kappas - 1).T > amplitudes[-1] / 4
+                misfit[self.has_own_effects & (too_large | tried.is_autocorrelated)] = np.inf
+            shrinkage *= np.where(self.has_own_effects[:, None], 1, kappas) if self.has_own_effects.any() else kappas
+
+        likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
+        alone = _normalized(likelihood * tried.prior)
+        peers = np.maximum(self.memberships @ (self.memberships.T @ alone) - alone, 0)
+        weights = _normalized(likelihood * (_PRIOR_BLOCKS * tried.prior + peers))
+        mean = (weights[:, None] @ shrinkage)[:, 0]
+        variance = (weights[:, None] @ np.square(shrinkage, out=shrinkage))[:, 0] - mean * mean
+
+        is_noisier = (tried.noises > 0) & ~self.has_own_effects
+        kappa = np.maximum((weights * np.where(is_noisier, noise_levels * kappas[:, 0], 1)).sum(axis=1), 1)
+        nothing = (tried.steps == 0) & (is_noisier | (tried.noises == 0))
+        priors = np.array([~nothing, nothing]) * tried.prior
+        for_and_against = np.log((priors * likelihood).sum(axis=2) / priors.sum(axis=2) + 1e-300)
+        figures = [(square * variance).sum(axis=1) / kappa, kappa, for_and_against[0] - for_and_against[1]]
+        return np.maximum(1 / mean - 1, 0) / precision, figures
+
+    def _add_the_rest(self, misfit: Floats, squares: Floats, tried: Hypotheses, outside: Outside) -> Floats:
+        """Completes the misfit over all the rows. Returns the likeliest σ² of each, as a share of the present one."""
+        counts = self.counts.sum(axis=1)
+        kappas, rest = tried.kappas_outside(counts), np.maximum(outside.rows - 1 - counts, 1)[:, None]
+        rows = counts[:, None] + rest + _ROWS_OF_PRIOR_NOISE
+        levels = (squares + outside.squares[self.members, None] / kappas + _ROWS_OF_PRIOR_NOISE) / rows
+        misfit += rows * np.log(levels) + rest * np.log(kappas)
+        return levels
 
 
 def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitudes: Floats) -> Floats:
@@ -143,55 +181,6 @@ def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitu
     misfit = (weights @ (signal * signal) - np.log(weights).sum(axis=1))[:, None] - overlaps**2 / norms + np.log(norms)
     misfit[1:] += 2 * np.log(len(amplitudes) - 1)
     return np.log(np.exp((misfit.min() - misfit) / 2).sum(axis=0) + 1e-300)
-
-
-def _posterior(sums: Floats, families: Ints, amplitudes: Floats, curved: bool) -> tuple[Floats, Floats]:
-    """The variances by band, and the other fields of `Choice`.
-
-    `sums` has shape (3, blocks, bands): the number of coefficients, their mean precision and their summed squares.
-    """
-    counts, precision, square = sums
-    rows = slice(None) if curved else slice(1)
-    decays = _DECAYS[:, : counts.shape[1]] if curved else np.ones((1, counts.shape[1]))
-    spectra = (decays[:, None] * amplitudes[:, None]).reshape(-1, counts.shape[1])
-    kappas = _KAPPAS[rows, : counts.shape[1]].repeat(len(amplitudes), axis=0)
-    spread = kappas + spectra * precision[:, None]
-    inverse = 1 / spread
-    misfit = (np.log(spread) @ counts[:, :, None] + inverse @ square[:, :, None])[:, :, 0]
-    likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
-
-    # Effects of single values cannot add up to more than one curve may explain, however little the rows can tell.
-    is_signal = (families > Family.CURVE)[:, None]
-    total = (counts / precision) @ (kappas - 1).T
-    likelihood *= np.where(is_signal & (total > amplitudes[-1] / 4), 1e-30, 1)
-    prior = _prior(len(amplitudes), curved)
-    weights = _normalized(likelihood * prior)
-    peers = (families[:, None] == families) & ~np.eye(len(families), dtype=bool)
-    weights = _normalized(likelihood * (_PRIOR_BLOCKS * prior + peers @ weights))
-
-    # Where each value may have its own effect, what κ stands for is signal too.
-    is_noise = families == Family.CURVE
-    shrinkage = inverse * np.where(is_noise[:, None, None], kappas, 1.0)
-    mean = (weights[:, None] @ shrinkage)[:, 0]
-    variance = (weights[:, None] @ (shrinkage * shrinkage))[:, 0] - mean * mean
-    kappa = np.where(is_noise, weights @ kappas[:, 0], 1.0)
-    nothing = (spectra[:, 0] == 0) & (is_noise[:, None] | (kappas[:, 0] == 1))
-    odds = [
-        (likelihood * prior * mask).sum(axis=1) / (prior * mask).sum(axis=1) + 1e-300 for mask in (~nothing, nothing)
-    ]
-    figures = np.array([(square * variance).sum(axis=1) / kappa, kappa, np.log(odds[0] / odds[1])])
-    return np.maximum(1 / mean - 1, 0) / precision, figures
-
-
-@cache
-def _prior(amplitudes: int, curved: bool) -> Floats:
-    null = _NO_BEND if curved else _NO_SLOPE
-    rest = np.geomspace(1, _LARGE_OVER_SMALL, amplitudes - 1)
-    by_amplitude = np.append(null, rest * (1 - null) / rest.sum())
-    if not curved:
-        return by_amplitude
-    by_decay = np.append(_PRIOR_OF_DECAYS * (1 - _DEPENDENT_NOISE), np.full(_DEPENDENT, _DEPENDENT_NOISE / _DEPENDENT))
-    return np.outer(by_decay, by_amplitude).ravel()
 
 
 def _normalized(weights: Floats) -> Floats:

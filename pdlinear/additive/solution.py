@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from pdlinear.additive.gram import Gram, Ridge, coefficient_slices
-from pdlinear.additive.smoothness import Block, Choice, Family, Spectra, amplitudes_between
+from pdlinear.additive.smoothness import Block, Choice, Family, Outside, Spectra
+from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.terms import Basis
 from pdlinear.numerics.arrays import Floats, Mask
 from pdlinear.numerics.tables import Tables
@@ -204,12 +205,20 @@ class Solution:
         )
         information = np.maximum(information, _SMALLEST_PENALTY * gram.size)
         noises = noise * self.noise_factors
-        choice = self.spectra.choose(information / noises, score**2 / information / noises, self._amplitudes)
+        squares = score**2 / information
+        outside = self._outside(squares / (1 + information / ridge.penalties), used)
+        choice = self.spectra.choose(information / noises, squares / noises, self._amplitudes, outside)
         odds = choice.variances * information / noises
         if step < 1:
             odds = (1 + odds) ** step * (1 + information / ridge.penalties) ** (1 - step) - 1
         penalties = np.where(self.excluded, np.inf, _penalties(gram, self.spectra, information, odds))
         return replace(self, ridge=Ridge(gram, penalties), choice=choice)
+
+    def _outside(self, inside: Floats, penalties: Floats) -> Outside:
+        """`inside` is each coefficient's part in the penalised sum of squares."""
+        total = self.error * self.gram.size + penalties @ self.coefficients**2
+        squares = np.maximum(total - np.bincount(self.spectra.owner, inside), total / 100)
+        return Outside(squares / self.noise_variance, self.gram.size)
 
     @property
     def _amplitudes(self) -> Floats:

@@ -14,8 +14,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.additive.smoothness import Block, Family, Spectra, amplitudes_between
+from pdlinear.additive.smoothness import Block, Family, Spectra
 from pdlinear.additive.solution import SMALLEST_ERROR, Solution
+from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.terms import Variable, fixed_smoother, smooth_curves
 from pdlinear.additive.trends import Trends
 from pdlinear.numerics.arrays import Floats

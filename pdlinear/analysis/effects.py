@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdlinear.additive.ends import error_past_the_ends
 from pdlinear.additive.record import AdditiveRecord, AdditiveTerm
 from pdlinear.analysis.curves import in_own_units
 from pdlinear.analysis.new_rows import QUIET
@@ -141,7 +142,8 @@ def _contrast_error(term: AdditiveTerm, points: Floats) -> float:
     inside = points if grid.period is not None else points.clip(grid.knots[0], grid.knots[-1])
     segments, fractions = grid.locate(inside)
     rows = term.errors[segments] + fractions[:, None] * rises(term.errors)[segments]
-    beyond = np.abs(points - inside) / np.ptp(grid.knots) * np.where(points < inside, *term.drift)
+    past = (points - inside) / np.ptp(grid.knots)
+    beyond = error_past_the_ends(term.drift, np.maximum(-past, 0), np.maximum(past, 0))
     return float(np.hypot(np.linalg.norm(rows[1] - rows[0]), beyond.sum()))
 
 
