@@ -8,13 +8,14 @@ import numpy as np
 
 from pdlinear.additive.design import Design
 from pdlinear.additive.ends import Extension
-from pdlinear.additive.figures import covariance_of, error_factors, stand_ins, unique_sums
+from pdlinear.additive.figures import covariance_of, stand_ins, unique_sums
 from pdlinear.additive.outcome import Outcome
 from pdlinear.additive.record import PairTerm, Score, Surface
 from pdlinear.additive.regression import direction_of
 from pdlinear.additive.result import Result
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.terms import Variable
+from pdlinear.additive.uncertainty import CurveErrors, Uncertainty
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.cubic import table_gains
 from pdlinear.numerics.curves import KnotCurve
@@ -45,16 +46,20 @@ class Description:
                 "importance": np.nan,
                 "unique": np.nan,
                 "errors": None,
+                "bias": None,
                 "drift": np.zeros(2),
+                "wander": np.zeros(2),
                 "noise_factor": 1.0,
             }
             return shared | unknown | {"curve": curve, "df": solution.target_df + 1}
-        curve, drift = self._trusted(column, self._values[term])
+        curve, (drift, wander) = self._trusted(column, self._values[term])
         return shared | {
             **self._sizes(term),
             "curve": curve,
-            "errors": self._errors[term][:-1][grid.inliers],
+            "errors": self._errors[term].loose[grid.inliers],
+            "bias": self._errors[term].bias[grid.inliers],
             "drift": drift,
+            "wander": wander,
             "noise_factor": float(solution.noise_factors[solution.slices[term].start]),
         }
 
@@ -107,7 +112,7 @@ class Description:
         return Extension(self.design.variables[column].grid, values, self._masses[column])
 
     def _trusted(self, column: int, values: Floats) -> tuple[KnotCurve, Floats]:
-        errors = self._fitted_errors[column - 1]
+        errors = self._errors[column - 1].fitted
         return self._extension(column, values).trusted(errors, self._noise_sd, self.result.plain_line)
 
     def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
@@ -161,10 +166,6 @@ class Description:
     def _values(self) -> list[Floats]:
         return self._centred(self.result.solution)
 
-    @cached_property
-    def _fitted_errors(self) -> list[Floats]:
-        return error_factors(self.result.design, self.result.solution, free_curves=0)
-
     @property
     def _noise_sd(self) -> float:
         """Of one row's response, on the scale of the curves."""
@@ -184,11 +185,9 @@ class Description:
         return stand_ins(self.design, self._covariance)
 
     @cached_property
-    def _errors(self) -> list[Floats]:
-        design, fitted = self.result.design, self.result.solution
-        # Straight lines were chosen over curves that the rows could not rule out.
-        solution = design.pilot(fitted.theta) if self.result.proposal == "straight" else fitted
-        return error_factors(design, solution, free_curves=3, fitted=fitted)
+    def _errors(self) -> dict[int, CurveErrors]:
+        uncertainty = Uncertainty(self.result.design, self.result.solution)
+        return {column - 1: uncertainty.of_term(column - 1) for column in self.columns}
 
     @cached_property
     def _unique(self) -> Floats:

@@ -82,19 +82,21 @@ class Extension:
         return self._curve([np.inf, np.inf])
 
     def trusted(self, errors: Floats, noise_sd: float, is_plain_line: bool) -> tuple[KnotCurve, Floats]:
-        """The curve, and its drift at each end. `errors` is a factor of its covariance, with a row for each slot.
+        """The curve, and for each end its drift and its wander. `errors` is a factor of its covariance, by slot.
 
         A trend is followed while its error is small beside the noise or itself, and for one range at most. So no
         value, not even a code such as 9999, can blow up a curve. The part of a trend that is not followed may still
-        be real, so it counts in the drift.
+        be real, so it counts in the drift. At a distance d past the data, the variance of a fitted line grows as
+        d² + d, and so does that of a random walk with a fitted trend.
         """
-        inner, reaches, drifts = errors[self.grid.inliers], [], np.zeros(2)
+        inner, reaches, drifts = errors[self.grid.inliers], [], np.zeros((2, 2))
         for side, (end, own) in enumerate(zip(self._ends, (inner[::-1], inner))):
             error = end.slope_error(own)
             reach = max(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * abs(end.slope)) / (error + 1e-300)
             # Rounded, so that rounding in the errors moves no prediction.
             reaches.append(np.inf if is_plain_line else round(min(max(reach, _SHORTEST_REACH), 1), 2))
-            drifts[side] = math.hypot(error, end.wander(), end.slope * max(1 - reaches[-1], 0) / math.sqrt(2))
+            wander = math.hypot(error, end.wander())
+            drifts[:, side] = math.hypot(wander, end.slope * max(1 - reaches[-1], 0)), wander
         return self._curve(reaches), drifts
 
     @cached_property
@@ -130,14 +132,6 @@ class Extension:
             outer += points[::sign]
         mass = mass[grid.inliers]
         return KnotCurve(Grid(inner), values[grid.inliers], mass / mass.sum(), gap, *np.array(outer).T.copy())
-
-
-def error_past_the_ends(drift: Floats, below: Floats, above: Floats) -> Floats:
-    """The standard error of a curve, so many of its ranges below or above the data.
-
-    For a fitted line, and for a random walk with a fitted trend, its variance grows alike: as d + d² at distance d.
-    """
-    return drift[0] * np.sqrt(below) * np.sqrt(1 + below) + drift[1] * np.sqrt(above) * np.sqrt(1 + above)
 
 
 def _line_weights(distances: Floats, room: Floats, start: int) -> Floats:

@@ -1,13 +1,8 @@
-"""What is said of each term of a solution: its size, its own share of R², its errors and its stand-ins."""
-
-from dataclasses import replace
+"""What is said of each term of a solution: its size, its own share of R² and its stand-ins."""
 
 import numpy as np
 
 from pdlinear.additive.design import Design
-from pdlinear.additive.gram import Ridge
-from pdlinear.additive.regression import group_scores
-from pdlinear.additive.smoothness import Family
 from pdlinear.additive.solution import Solution
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.grid import midranks
@@ -55,53 +50,6 @@ def stand_ins(design: Design, covariance: Floats) -> list[list[int]]:
     slopes = np.abs(inverses[inflation.argmax(axis=0), np.arange(count)]) * (1 - np.eye(count))
     confused = 1 - 1 / inflation.max(axis=0) >= _UNTRUSTED_OVERLAP
     return [np.flatnonzero(row >= row.max() / 3).tolist() if flag else [] for row, flag in zip(slopes, confused)]
-
-
-def error_factors(design: Design, solution: Solution, free_curves: int, fitted: Solution | None = None) -> list[Floats]:
-    """For each predictor a matrix F, with a row for each slot, such that FF' is the covariance of its curve.
-
-    Slopes, levels and the smoothest `free_curves` of each curve count as barely penalised, so that what was shrunk
-    to nothing keeps its error, and their distance from the `fitted` curves counts as bias. With groups, the covariance
-    is the sandwich of their summed scores.
-    """
-    gram, family, penalties = solution.gram, solution.spectra.family, solution.ridge.penalties
-    is_smooth = np.isin(family, [Family.CURVE, Family.CODES]) & (solution.spectra.bands < free_curves)
-    free = ((family <= Family.LEVELS) | is_smooth) & (gram.diagonal > 0)
-    slight = np.maximum(np.where(is_smooth, 4.0, 1e-3) * solution.noise_variance, penalties[0])
-    ridge = Ridge(gram, np.where(free, np.minimum(penalties, slight), penalties))
-    covariance, noise = ridge.inverse * solution.noise_variance, solution.noise_factors
-    if design.group_ranks is None:
-        # Smoothing took uneven spread only halfway. An error takes it in full.
-        noise = noise * solution.noise.design_effects
-        if solution.choice is not None:
-            noise = np.maximum(noise, solution.choice.kappa[solution.spectra.owner])
-        covariance = covariance * np.sqrt(np.outer(noise[ridge.core], noise[ridge.core]))
-    else:
-        pulls = group_scores(design, solution)[:, ridge.core] @ ridge.inverse
-        covariance = pulls.T @ pulls + (covariance * (ridge.penalties * noise)[ridge.core]) @ ridge.inverse
-    apart = np.zeros(len(family))
-    apart[ridge.others] = (ridge.variances * noise)[ridge.others] * solution.noise_variance
-
-    freed = replace(solution, ridge=ridge)
-
-    factors = []
-    for term, (basis, own) in enumerate(zip(solution.bases[: design.predictor_count], solution.slices)):
-        inside = slice(*np.searchsorted(ridge.core, [own.start, own.stop]))
-        block = covariance[inside, inside]
-        curves = basis.chosen(ridge.core[inside] - own.start)
-        if design.variables[term + 1].grid.levels:
-            # Levels are only ever compared with the commonest, for which one column is enough.
-            commonest = design.tables.mass(term + 1)[:-1].argmax()
-            contrasts, own_variance = curves - curves[commonest], basis.squares(apart[own])
-            variance = ((contrasts @ block) * contrasts).sum(axis=1) + own_variance + own_variance[commonest]
-            factors.append(np.sqrt(variance.clip(0) * (np.arange(len(variance)) != commonest))[:, None])
-        else:
-            variances, axes = np.linalg.eigh(block)
-            others = np.flatnonzero(apart[own])
-            scaled = curves @ (axes * np.sqrt(variances.clip(0))), basis.chosen(others) * np.sqrt(apart[own][others])
-            bias = [] if fitted is None else [freed.curves[term] - fitted.curves[term]]
-            factors.append(np.column_stack([*scaled, *bias]))
-    return factors
 
 
 def _inverse_correlation(covariance: Floats) -> Floats:

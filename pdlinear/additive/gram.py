@@ -118,7 +118,7 @@ class Ridge:
     def solve(self, sums: Floats) -> Floats:
         """For one right-hand side, or one in each column."""
         if not len(self.others):
-            return self._precondition(sums)
+            return self.roughly_solve(sums)
         return self._conjugate_gradients(sums.reshape(len(sums), -1)).reshape(sums.shape)
 
     def residual_table(self) -> Floats:
@@ -126,17 +126,27 @@ class Ridge:
         table = self.gram.target - self.gram.cross.T @ self.solve(self.gram.cross)
         return (table + table.T) / 2
 
-    def _precondition(self, sums: Floats) -> Floats:
+    def roughly_solve(self, sums: Floats) -> Floats:
+        """As if each coefficient outside the core were unrelated to all others."""
         solution = np.zeros(sums.shape)
         solution[self.core] = self.inverse @ sums[self.core]
         if len(self.others):
             solution[self.others] = sums[self.others] / (self.gram.diagonal + self.penalties)[self.others, None]
         return solution
 
+    def inverse_among(self, chosen: Ints) -> Floats:
+        """That block of the inverse, which outside the core is taken as diagonal."""
+        places = self.core.searchsorted(chosen).clip(max=len(self.core) - 1)
+        block = self.inverse[places[:, None], places]
+        if len(self.others):
+            in_core = self.core[places] == chosen
+            block = np.where(in_core[:, None] & in_core, block, np.diag(self.variances[chosen]))
+        return block
+
     def _conjugate_gradients(self, sums: Floats) -> Floats:
         penalties = np.where(self.penalties < np.inf, self.penalties, 0)[:, None]
         solution, residual = np.zeros(sums.shape), sums.copy()
-        direction = self._precondition(residual)
+        direction = self.roughly_solve(residual)
         misfit = first = (residual * direction).sum(axis=0) + 1e-300
         for _ in range(_MOST_STEPS):
             pushed = self.gram.times(direction) + penalties * direction
@@ -145,7 +155,7 @@ class Ridge:
             step = misfit / ((direction * pushed).sum(axis=0) + 1e-300)
             solution += step * direction
             residual -= step * pushed
-            improved = self._precondition(residual)
+            improved = self.roughly_solve(residual)
             misfit, before = (residual * improved).sum(axis=0) + 1e-300, misfit
             if misfit.sum() < _TOLERANCE * first.sum():
                 break

@@ -21,8 +21,8 @@ class AdditiveTerm(Term):
 
     `span` is the one that the user set. `confused_with` names the predictors that can stand in for this one.
     `errors` has a row for each knot: the standard error of a difference between two knots is the length of the
-    difference between their rows. `drift` is the error of the trend past each end, per range. `noise_factor` is how much
-    dependent rows inflate the curve's variance.
+    difference between their rows. They are those of a looser curve, which is the fitted one less `bias`. `drift` and
+    `wander` have a value for each end. `noise_factor` is how much dependent rows inflate the curve's variance.
     """
 
     curve: KnotCurve
@@ -32,8 +32,15 @@ class AdditiveTerm(Term):
     span: float | None
     confused_with: tuple[Hashable, ...]
     errors: Floats | None
+    bias: Floats | None
     drift: Floats
+    wander: Floats
     noise_factor: float
+
+    def error_past_the_ends(self, below: Floats, above: Floats) -> Floats:
+        """The standard error of the curve, so many of its ranges below or above the data."""
+        sides = zip((below, above), self.drift, self.wander)
+        return np.add(*(np.hypot(drift * distance, wander * np.sqrt(distance)) for distance, drift, wander in sides))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlinear.additive.ends import error_past_the_ends
 from pdlinear.additive.record import AdditiveRecord, AdditiveTerm
 from pdlinear.analysis.curves import in_own_units
 from pdlinear.analysis.new_rows import QUIET
@@ -20,6 +19,7 @@ from pdlinear.frames.mixed import column_of
 from pdlinear.frames.output import label_index, plain_label, with_summary
 from pdlinear.frames.weights import Part, Weighting
 from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.curves import Line
 from pdlinear.numerics.grid import rises
 from pdlinear.numerics.marginal import Marginal
 
@@ -106,7 +106,9 @@ def _effect(averages: Averages, predictor: int, points: Floats, reach: float) ->
     """The effect and its limits, then the odds ratio and its limits. `reach` is a limit in standard errors."""
     record = averages.record
     before, after = (averages.scores_at(predictor, point) for point in points)
-    margin = reach * _contrast_error(record.predictors[predictor], points)
+    bias, error = _contrast_errors(record.predictors[predictor], points)
+    # The limits are those of the looser curve, widened if need be to hold the fitted one.
+    stretches = np.minimum(-bias - reach * error, 0), np.maximum(-bias + reach * error, 0)
 
     def change(stretch: float, shift: float = 0.0) -> float:
         if not np.isfinite(stretch):
@@ -117,13 +119,14 @@ def _effect(averages: Averages, predictor: int, points: Floats, reach: float) ->
     # Where the way back to the target's units is curved, the error of the overall level moves the effect too.
     level_margin = reach * _level_error(record)
     from_level = abs(change(0.0, level_margin) - change(0.0, -level_margin)) / 2
-    lower, upper = sorted([change(-margin) - effect, change(margin) - effect])
+    lower, upper = (change(stretch) - effect for stretch in stretches)
     if not record.log_odds:
         # The mean can level off past the scores that were seen, which is no reason to be sure on that side.
-        lower = upper = max(-lower, upper)
-    log_odds = (averages.shares @ (after - before) + margin * np.array([-1, 1])).clip(-700, 700)
+        lower, upper = (upper - lower) / (stretches[1] - stretches[0] + 1e-300) * np.array(stretches)
+    lower, upper = sorted([lower, upper])
+    log_odds = averages.shares @ (after - before) + np.array([0, *stretches])
     limits = effect - np.hypot(lower, from_level), effect + np.hypot(upper, from_level)
-    return [effect, *limits, float(np.exp(np.clip(averages.shares @ (after - before), -700, 700))), *np.exp(log_odds)]
+    return [effect, *limits, *np.exp(log_odds.clip(-700, 700))]
 
 
 def _level_error(record: AdditiveRecord) -> float:
@@ -131,20 +134,21 @@ def _level_error(record: AdditiveRecord) -> float:
     return float(np.sqrt(per_row / record.error_df))
 
 
-def _contrast_error(term: AdditiveTerm, points: Floats) -> float:
-    """The standard error of the curve's difference between two points."""
+def _contrast_errors(term: AdditiveTerm, points: Floats) -> tuple[float, float]:
+    """The bias and the standard error of the curve's difference between two points."""
     if term.errors is None:
-        return np.nan
-    grid = term.curve.grid
+        return 0.0, np.nan
+    grid, biases = term.curve.grid, np.zeros(len(term.errors)) if term.bias is None else term.bias
+    inside = points if grid.period is not None else points.clip(grid.knots[0], grid.knots[-1])
+    bias = float(np.diff(Line(grid, biases)(inside))[0])
     if grid.levels:
         # Each level's error is that of its difference from the commonest.
-        return float(np.linalg.norm(term.errors[points.astype(np.intp)])) if points[0] != points[1] else 0.0
-    inside = points if grid.period is not None else points.clip(grid.knots[0], grid.knots[-1])
+        return bias, float(np.linalg.norm(term.errors[points.astype(np.intp)])) if points[0] != points[1] else 0.0
     segments, fractions = grid.locate(inside)
     rows = term.errors[segments] + fractions[:, None] * rises(term.errors)[segments]
     past = (points - inside) / np.ptp(grid.knots)
-    beyond = error_past_the_ends(term.drift, np.maximum(-past, 0), np.maximum(past, 0))
-    return float(np.hypot(np.linalg.norm(rows[1] - rows[0]), beyond.sum()))
+    beyond = term.error_past_the_ends(np.maximum(-past, 0), np.maximum(past, 0))
+    return bias, float(np.hypot(np.linalg.norm(rows[1] - rows[0]), beyond.sum()))
 
 
 def _usual_points(term: AdditiveTerm, marginal: Marginal) -> list[Floats]:

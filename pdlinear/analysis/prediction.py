@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pdlinear.additive.ends import error_past_the_ends
 from pdlinear.additive.record import AdditiveRecord
 from pdlinear.analysis.curves import in_own_units, inlier_range
 from pdlinear.analysis.new_rows import Reader, has_ends
@@ -117,5 +116,5 @@ def _doubt(record: AdditiveRecord, columns: Sequence[Floats]) -> Floats | None:
         if has_ends(term) and ((values < term.smallest) | (values > term.largest)).any():
             width = np.ptp(inlier_range(term))
             below, above = (np.fmax(each, 0) / width for each in (term.smallest - values, values - term.largest))
-            doubt = np.hypot(0 if doubt is None else doubt, error_past_the_ends(term.drift, below, above))
+            doubt = np.hypot(0 if doubt is None else doubt, term.error_past_the_ends(below, above))
     return doubt

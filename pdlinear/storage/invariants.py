@@ -117,9 +117,11 @@ def _check_additive(record: AdditiveRecord) -> None:
 def _check_term(term: AdditiveTerm, is_target: bool) -> None:
     _check_curve(term.curve, term.column)
     require(is_target or term.importance >= 0, "a predictor has no importance")
-    require(term.df >= 0 and term.noise_factor > 0 and len(term.drift) == 2, "a term's figures are out of range")
-    require(term.errors is None or len(term.errors) == len(term.curve.values), "a term's errors have the wrong shape")
-    _check_sizes(term.importance, term.df, term.noise_factor, term.drift, 0 if term.errors is None else term.errors)
+    require(term.df >= 0 and term.noise_factor > 0, "a term's figures are out of range")
+    require(len(term.drift) == len(term.wander) == 2, "a term's ends have the wrong shape")
+    by_knot = [each for each in (term.errors, term.bias) if each is not None]
+    require(all(len(each) == len(term.curve.values) for each in by_knot), "a term's errors have the wrong shape")
+    _check_sizes(term.importance, term.df, term.noise_factor, term.drift, term.wander, *by_knot)
 
 
 def _check_curve(curve: KnotCurve, column: Column) -> None:

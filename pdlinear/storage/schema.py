@@ -107,7 +107,9 @@ ADDITIVE = record_of(
             span=optional(NUMBER),
             confused_with=list_of(LABEL),
             errors=optional(MATRIX),
+            bias=optional(ARRAY),
             drift=ARRAY,
+            wander=ARRAY,
             noise_factor=NUMBER,
         )
     ),

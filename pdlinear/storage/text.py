@@ -9,11 +9,12 @@ import numpy as np
 
 from pdlinear.additive.record import AdditiveRecord
 from pdlinear.errors import InputTypeError, ModelError
-from pdlinear.storage import format1, invariants
+from pdlinear.storage import format1, format2, invariants
 from pdlinear.storage.codecs import number, require
 from pdlinear.storage.schema import ADDITIVE, POWER, AnyRecord
 
-FORMAT = 2
+FORMAT = 3
+_MIGRATIONS = format1.migrate, format2.migrate
 
 
 def to_json(record: AnyRecord) -> str:
@@ -40,7 +41,8 @@ def _parse(text: str | bytes) -> AnyRecord:
         model = (stored if version > 1 else _load(text, _format1_number))["model"]
         require(zlib.crc32(_canonical(model).encode()) == stored["checksum"], "its checksum does not match")
         with np.errstate(over="raise", divide="raise", invalid="raise"):
-            model = model if version > 1 else format1.migrate(model)
+            for migrate in _MIGRATIONS[version - 1 :]:
+                model = migrate(model)
         record = (ADDITIVE if model["method"] in ("ace", "avas") else POWER).read(model)
         invariants.check(record)
     except ModelError:

@@ -31,7 +31,7 @@ def places(node, path=()):
 
 def sealed(model):
     body = json.dumps(model, sort_keys=True, separators=(",", ":"))
-    return json.dumps({"format": 2, "checksum": zlib.crc32(body.encode()), "model": model})
+    return json.dumps({"format": 3, "checksum": zlib.crc32(body.encode()), "model": model})
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -69,8 +69,9 @@ def test_a_model_survives_tools_that_hold_every_number_as_a_double(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_format_2_models_still_open(name):
-    folder = FIXTURES / "format2"
+@pytest.mark.parametrize("version", [2, 3])
+def test_stored_models_still_open(version, name):
+    folder = FIXTURES / f"format{version}"
     model, rows = pdlinear.Model.from_json((folder / f"{name}.json").read_text()), pd.read_csv(folder / "rows.csv")
     rows = rows if name == "pairwise" else rows.drop(columns="y")
     for method, expected in json.loads((folder / "expected.json").read_text())[name].items():

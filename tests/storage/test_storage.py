@@ -58,7 +58,7 @@ def test_a_merge_drops_the_model_and_the_error_says_so(table, fit):
         lambda text: text[: len(text) // 2],
         lambda text: text.replace('"r2":0.', '"r2":0.1'),
         lambda text: text.replace('"terms"', '"items"'),
-        lambda text: text.replace('"format":2', '"format":"two"'),
+        lambda text: text.replace('"format":3', '"format":"two"'),
         lambda text: "[]",
         lambda text: "[" * 100_000,
     ],
@@ -70,7 +70,7 @@ def test_a_damaged_model_gets_a_clear_error(fit, damage):
 
 def test_a_newer_format_asks_for_an_upgrade(fit):
     with pytest.raises(pdlinear.ModelError, match="format 3.*Upgrade"):
-        pdlinear.Model.from_json(fit.linearize.model.to_json().replace('"format":2', '"format":3'))
+        pdlinear.Model.from_json(fit.linearize.model.to_json().replace('"format":3', '"format":4'))
 
 
 def test_a_model_cannot_be_changed(table):

@@ -112,7 +112,8 @@ def _powers(ends: Floats, width: float) -> Iterator[Form]:
     for shift in sorted(shifts):
         for exponent in (*_NAMED_EXPONENTS, 2.0, 3.0):
             if low + shift >= 0:
-                yield _power(exponent, shift, (1.4 if shift == 1 else 2.3) + 0.4 * (exponent != 0))
+                is_long = float(f"{shift:.2g}") != shift
+                yield _power(exponent, shift, (1.4 if shift == 1 else 2.3) + 0.4 * (exponent != 0) + is_long)
 
 
 def _power(exponent: float, shift: float, complexity: float) -> Form:
