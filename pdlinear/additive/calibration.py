@@ -24,7 +24,8 @@ from pdlinear.numerics.located import Located, locate
 from pdlinear.numerics.lowess import waves_at
 from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.outliers import Range
-from pdlinear.numerics.tables import Tables, tabulate
+from pdlinear.numerics.tables import Tables
+from pdlinear.numerics.tabulate import tabulate
 from pdlinear.numerics.threads import in_parallel
 
 # The correction to smearing has so many smooth curves. What it adds is at most this share of the terms' spread.

@@ -106,10 +106,10 @@ class Description:
             *(-values for values in (*self._values, *self.result.solution.curves[len(self._values) :])),
         ]
         flat = np.concatenate(weights)
-        return float(np.clip(1 - flat @ self.design.tables.sums @ flat / self.design.size, 0, 1))
+        return float(np.clip(1 - flat @ self.design.tables.times(flat) / self.design.size, 0, 1))
 
     def _extension(self, column: int, values: Floats) -> Extension:
-        return Extension(self.design.variables[column].grid, values, self._masses[column])
+        return Extension(self.design.variables[column].grid, values, self.design.masses[column])
 
     def _trusted(self, column: int, values: Floats) -> tuple[KnotCurve, Floats]:
         errors = self._errors[column - 1].fitted
@@ -136,12 +136,12 @@ class Description:
         }
 
     def _means(self, solution: Solution) -> Floats:
-        return np.array([mass @ values for mass, values in zip(self._masses[1:], solution.curves)])
+        return np.array([mass @ values for mass, values in zip(self.design.masses[1:], solution.curves)])
 
     def _centred(self, solution: Solution) -> list[Floats]:
         """Each predictor's values at its slots, with mean zero. A gap that no training row had is at that mean."""
         curves = []
-        for variable, mass, values in zip(self.design.variables[1:], self._masses[1:], solution.curves):
+        for variable, mass, values in zip(self.design.variables[1:], self.design.masses[1:], solution.curves):
             values = values.copy()
             if sign := self._direction(variable, values, mass):
                 own = slice(-1) if variable.is_monotone else variable.grid.inliers
@@ -171,10 +171,6 @@ class Description:
         """Of one row's response, on the scale of the curves."""
         solution = self.result.solution
         return float(np.sqrt(solution.noise_variance * self.design.size / solution.gram.size))
-
-    @cached_property
-    def _masses(self) -> list[Floats]:
-        return [self.design.tables.mass(j).clip(0) / self.design.size for j in range(len(self.design.variables))]
 
     @cached_property
     def _covariance(self) -> Floats:

@@ -7,14 +7,15 @@ from operator import add
 
 import numpy as np
 
+from pdlinear.additive.layout import Layout
 from pdlinear.additive.solution import Solution
-from pdlinear.additive.surfaces import SurfaceBasis, tabulate_with
+from pdlinear.additive.surfaces import SurfaceBasis
 from pdlinear.additive.target import Target
-from pdlinear.additive.terms import Basis, Variable, basis_of
+from pdlinear.additive.terms import Basis, Variable, levels_basis, numeric_basis
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.partitions import Partitions
-from pdlinear.numerics.tables import Tables
+from pdlinear.numerics.tables import PairTables
 
 _FOLDS = 10
 # In longer tables every leverage is taken as the mean, which is generalised cross-validation.
@@ -30,18 +31,21 @@ class Design:
 
     variables: Sequence[Variable]
     rows: Partitions[Located]
+    layout: Layout
     group_ranks: Ints | None = None
     surfaces: Sequence[SurfaceBasis] = ()
     dropped: frozenset[int] = frozenset()
     max_iter: int = 50
 
     @cached_property
-    def fold_tables(self) -> tuple[Tables, ...]:
+    def fold_tables(self) -> tuple[PairTables, ...]:
         """The tables of each fold of whole groups, or of all the rows if there are no groups."""
-        return self.rows.sum(partial(_tabulate_folds, surfaces=self.surfaces, group_ranks=self.group_ranks))
+        return self.rows.sum(
+            partial(_tabulate_folds, layout=self.layout, surfaces=self.surfaces, group_ranks=self.group_ranks)
+        )
 
     @cached_property
-    def tables(self) -> Tables:
+    def tables(self) -> PairTables:
         return reduce(add, self.fold_tables)
 
     @cached_property
@@ -49,12 +53,22 @@ class Design:
         return float(self.tables.pair(0, 0).sum())
 
     @cached_property
+    def masses(self) -> list[Floats]:
+        """For each variable, the share of the rows in each slot."""
+        return [np.maximum(self.tables.mass(j), 0) / self.size for j in range(len(self.variables))]
+
+    @cached_property
     def target(self) -> Target:
         return Target(self.variables[0], self.tables.pair(0, 0)[:-1, :-1])
 
     @cached_property
     def bases(self) -> list[Basis]:
-        singles = [basis_of(each, self.tables.pair(j, j) / self.size) for j, each in enumerate(self.variables) if j]
+        singles = [
+            levels_basis(self.masses[j])
+            if each.grid.levels
+            else numeric_basis(each, self.tables.pair(j, j) / self.size)
+            for j, each in enumerate(self.variables[1:], 1)
+        ]
         bases = [*singles, *(surface.basis for surface in self.surfaces)]
         return [basis.emptied() if term in self.dropped else basis for term, basis in enumerate(bases)]
 
@@ -89,9 +103,11 @@ def folds_of(rows: Located, group_ranks: Ints) -> Ints:
     return group_ranks[rows.groups] % _FOLDS
 
 
-def _tabulate_folds(rows: Located, surfaces: Sequence[SurfaceBasis], group_ranks: Ints | None) -> tuple[Tables, ...]:
+def _tabulate_folds(
+    rows: Located, layout: Layout, surfaces: Sequence[SurfaceBasis], group_ranks: Ints | None
+) -> tuple[PairTables, ...]:
     if group_ranks is None:
-        return (tabulate_with(rows, surfaces),)
+        return (layout.tabulate(rows, surfaces),)
     folds = folds_of(rows, group_ranks)
     count = min(_FOLDS, group_ranks.max() + 1)
-    return tuple(tabulate_with(rows.keep(np.flatnonzero(folds == fold)), surfaces) for fold in range(count))
+    return tuple(layout.tabulate(rows.keep(np.flatnonzero(folds == fold)), surfaces) for fold in range(count))

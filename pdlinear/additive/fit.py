@@ -10,6 +10,7 @@ import pandas as pd
 
 from pdlinear.additive.describe import Description
 from pdlinear.additive.design import Design
+from pdlinear.additive.layout import Layout
 from pdlinear.additive.options import AdditiveOptions
 from pdlinear.additive.pair_search import Pair
 from pdlinear.additive.record import AdditiveRecord, AdditiveTerm, Settings
@@ -26,6 +27,7 @@ from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.knots import knot_count, place_knots
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.outliers import Range
+from pdlinear.numerics.threads import one_blas_thread
 from pdlinear.record import Column
 
 
@@ -46,10 +48,11 @@ class Problem:
         variables = [_variable(dataset, j, count, options) for j in range(len(dataset.columns))]
         rows = dataset.rows.map(partial(Located.of, [variable.grid for variable in variables]))
         ranks = None if options.weighting.groups is None else dataset.group_ranks()
-        design = Design(variables, rows, ranks, max_iter=options.max_iter)
+        design = Design(variables, rows, Layout.of(variables, dataset.size), ranks, max_iter=options.max_iter)
         plan = Plan(options.method, _bounds(dataset, variables[0].grid), _pairs(dataset, options), options.select)
         return cls(dataset, options, design, plan)
 
+    @one_blas_thread()
     def fit(self) -> AdditiveRecord:
         design, result = self.plan.solve(self.design)
         if not result.solution.converged:

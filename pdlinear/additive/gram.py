@@ -8,7 +8,8 @@ import numpy as np
 
 from pdlinear.additive.terms import Basis
 from pdlinear.numerics.arrays import Floats, Ints
-from pdlinear.numerics.tables import Tables, slices_of
+from pdlinear.numerics.bases import inverse_of_positive
+from pdlinear.numerics.tables import Curves, PairTables, project, slices_of
 
 # So many coefficients are solved for directly. Any others are reached by conjugate gradients.
 _CORE = 500
@@ -24,42 +25,34 @@ class Gram:
     with the coefficients that it is on.
     """
 
-    matrix: Floats
+    matrix: PairTables
     cross: Floats
     target: Floats
     terms: Ints
     fixed: Sequence[tuple[Ints, Floats]]
 
     @classmethod
-    def of(cls, tables: Tables, bases: Sequence[Basis]) -> "Gram":
+    def of(cls, tables: PairTables, bases: Sequence[Basis]) -> "Gram":
         """The target is the first column of the tables, and each basis belongs to one of the others."""
-        target, *slots = tables.slices
-
-        def project(sums: Floats) -> Floats:
-            # A row's shares in the target's slots add up to one, which is the intercept.
-            return np.vstack([sums[target].sum(axis=0), *(each.project(sums[j]) for each, j in zip(bases, slots))])
-
-        half = project(tables.sums)
+        curves = with_intercept(tables, [basis.curves for basis in bases])
+        cross = project(curves, tables.with_first())
         terms = np.repeat(np.arange(len(bases) + 1), [1, *(basis.size for basis in bases)])
-        starts, size = (own.start for own in coefficient_slices(bases)), half[0, target].sum()
+        starts, size = (own.start for own in coefficient_slices(bases)), cross[0].sum()
         penalties = [(start, basis.penalty) for start, basis in zip(starts, bases) if basis.penalty is not None]
         fixed = [(start + np.arange(len(penalty)), size * penalty) for start, penalty in penalties]
-        return cls(project(half.T), half[:, target], tables.sums[target, target], terms, fixed)
+        return cls(tables.projected(curves), cross, tables.pair(0, 0), terms, fixed)
 
     @cached_property
     def diagonal(self) -> Floats:
-        return self.matrix.diagonal().copy()
+        return self.matrix.diagonal()
 
     @property
     def size(self) -> float:
         """The weight of the rows."""
         return float(self.diagonal[0])
 
-    def block(self, chosen: Ints) -> Floats:
-        return self.matrix.take(chosen, axis=0).take(chosen, axis=1)
-
     def times(self, coefficients: Floats) -> Floats:
-        return self.matrix @ coefficients
+        return self.matrix.times(coefficients)
 
 
 class Ridge:
@@ -70,18 +63,14 @@ class Ridge:
 
     def __init__(self, gram: Gram, penalties: Floats) -> None:
         self.gram, self.penalties = gram, penalties
-        self.core = np.flatnonzero(penalties < np.inf)
-        self.others = self.core[:0]
-        most = _CORE + sum(len(coefficients) for coefficients, _ in gram.fixed)
-        if len(self.core) > most:
-            order = self.core[np.argsort(penalties[self.core].astype(np.float32), kind="stable")]
-            self.core, self.others = np.sort(order[:most]), np.sort(order[most:])
-        block = gram.block(self.core)
+        self.core, self.others = _core_and_others(gram, penalties)
+        self.core_gram = gram.matrix.subset(self.core).dense()
+        block = self.core_gram.copy()
         block.flat[:: len(block) + 1] += penalties[self.core]
         self._fixed = [(own, penalty) for own, penalty in gram.fixed if np.isin(own, self.core).all()]
         for own, penalty in self._fixed:
             block[np.ix_(*[np.searchsorted(self.core, own)] * 2)] += penalty
-        self.inverse = np.linalg.inv(block)
+        self.inverse = np.linalg.inv(block) if self._fixed else inverse_of_positive(block)
 
     @cached_property
     def unspent(self) -> Floats:
@@ -115,11 +104,12 @@ class Ridge:
             edf[own] -= (self.inverse[np.ix_(*[np.searchsorted(self.core, own)] * 2)] * penalty.T).sum(axis=1)
         return edf
 
-    def solve(self, sums: Floats) -> Floats:
-        """For one right-hand side, or one in each column."""
+    def solve(self, sums: Floats, guess: Floats | None = None) -> Floats:
+        """For one right-hand side, or one in each column. A `guess` saves steps."""
         if not len(self.others):
             return self.roughly_solve(sums)
-        return self._conjugate_gradients(sums.reshape(len(sums), -1)).reshape(sums.shape)
+        start = None if guess is None else guess.reshape(len(sums), -1)
+        return self._conjugate_gradients(sums.reshape(len(sums), -1), start).reshape(sums.shape)
 
     def residual_table(self) -> Floats:
         """The matrix Q for which θ'Qθ is the penalised residual sum of squares of any curve θ of the target."""
@@ -143,24 +133,65 @@ class Ridge:
             block = np.where(in_core[:, None] & in_core, block, np.diag(self.variances[chosen]))
         return block
 
-    def _conjugate_gradients(self, sums: Floats) -> Floats:
-        penalties = np.where(self.penalties < np.inf, self.penalties, 0)[:, None]
-        solution, residual = np.zeros(sums.shape), sums.copy()
-        direction = self.roughly_solve(residual)
-        misfit = first = (residual * direction).sum(axis=0) + 1e-300
-        for _ in range(_MOST_STEPS):
-            pushed = self.gram.times(direction) + penalties * direction
+    @cached_property
+    def _equations(self) -> tuple[Ints, PairTables]:
+        """The coefficients to iterate on, and their matrix. Leaving out only a few would not repay the copy."""
+        used = np.flatnonzero(self.penalties < np.inf)
+        if len(used) > len(self.penalties) / 2 and not self.gram.matrix.are_many().any():
+            return np.arange(len(self.penalties)), self.gram.matrix
+        return used, self.gram.matrix.subset(used)
+
+    def _conjugate_gradients(self, sums: Floats, guess: Floats | None) -> Floats:
+        kept, matrix = self._equations
+        core, used = kept.searchsorted(self.core), self.penalties[kept, None] < np.inf
+        penalties = np.where(used, self.penalties[kept, None], 0)
+        scales = used / (self.gram.diagonal[kept, None] + penalties + 1e-300)
+
+        def times(direction: Floats) -> Floats:
+            pushed = matrix.times(direction) + penalties * direction
             for own, penalty in self._fixed:
-                pushed[own] += penalty @ direction[own]
-            step = misfit / ((direction * pushed).sum(axis=0) + 1e-300)
-            solution += step * direction
-            residual -= step * pushed
-            improved = self.roughly_solve(residual)
-            misfit, before = (residual * improved).sum(axis=0) + 1e-300, misfit
-            if misfit.sum() < _TOLERANCE * first.sum():
+                pushed[kept.searchsorted(own)] += penalty @ direction[kept.searchsorted(own)]
+            return pushed
+
+        def precondition(residual: Floats) -> Floats:
+            improved = scales * residual
+            improved[core] = self.inverse @ residual[core]
+            return improved
+
+        residual = sums[kept]
+        enough = _TOLERANCE * np.vdot(residual, precondition(residual))
+        found = np.zeros(residual.shape) if guess is None else guess[kept] * used
+        residual -= 0 if guess is None else times(found)
+        direction, misfit = np.zeros(residual.shape), np.ones(1)
+        for _ in range(_MOST_STEPS):
+            improved = precondition(residual)
+            misfit, before = np.einsum("kc,kc->c", residual, improved) + 1e-300, misfit
+            if misfit.sum() <= enough + 1e-200:
                 break
             direction = improved + misfit / before * direction
+            pushed = times(direction)
+            step = misfit / (np.einsum("kc,kc->c", direction, pushed) + 1e-300)
+            found += step * direction
+            residual -= step * pushed
+        solution = np.zeros(sums.shape)
+        solution[kept] = found
         return solution
+
+
+def _core_and_others(gram: Gram, penalties: Floats) -> tuple[Ints, Ints]:
+    used = np.flatnonzero(penalties < np.inf)
+    many, most = gram.matrix.are_many()[used], _CORE + sum(len(coefficients) for coefficients, _ in gram.fixed)
+    if len(used) <= most and not many.any():
+        return used, used[:0]
+    # Single precision makes ties of penalties that differ only by rounding.
+    order = used[np.lexsort((penalties[used].astype(np.float32), many))]
+    most = min(most, len(used) - many.sum())
+    return np.sort(order[:most]), np.sort(order[most:])
+
+
+def with_intercept(tables: PairTables, curves: Curves) -> list[Floats]:
+    """The terms' curves, after one for the target. A row's shares in its slots add up to one: the intercept."""
+    return [np.ones((tables.sizes[0], 1)), *curves]
 
 
 def coefficient_slices(bases: Sequence[Basis]) -> list[slice]:

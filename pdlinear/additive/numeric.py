@@ -231,7 +231,7 @@ def _is_plain_line(design: Design, solution: Solution) -> bool:
         return False
     for column, (variable, values) in enumerate(zip(design.variables, [solution.theta, *solution.curves])):
         if not variable.grid.levels:
-            mass = design.tables.mass(column)[:-1].clip(0)
+            mass = design.masses[column][:-1]
             covariance = np.cov(variable.grid.unit_knots, values[:-1], aweights=mass, ddof=0)
             if covariance[1, 1] - covariance[0, 1] ** 2 / covariance[0, 0] > 1 - _PLAIN_LINE_AGREEMENT:
                 return False

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdlinear.additive.design import Design
+from pdlinear.additive.gram import with_intercept
 from pdlinear.additive.held_out import HeldOut
 from pdlinear.additive.smoothness import Family
 from pdlinear.additive.solution import Solution
@@ -15,6 +16,7 @@ from pdlinear.additive.terms import Basis, Variable
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import closer_direction, nearest_monotone
+from pdlinear.numerics.tables import project
 
 _ROUGH_ROUNDS = 2
 # An effect is beyond doubt if its gain is above this, which takes about five standard errors.
@@ -43,14 +45,14 @@ def regress(design: Design, start: Solution) -> Solution:
 def constrained(design: Design, solution: Solution) -> Solution:
     """Pool the knots at which a monotone term runs the wrong way, and solve again, until there are none."""
     signs = {
-        term: direction_of(variable, solution.curves[term][:-1], design.tables.mass(term + 1)[:-1])
+        term: direction_of(variable, solution.curves[term][:-1], design.masses[term + 1][:-1])
         for term, variable in enumerate(design.variables[1:])
         if variable.is_monotone and term not in design.dropped
     }
     for _ in range(_POOLING_ROUNDS):
         bases = list(solution.bases)
         for term, sign in signs.items():
-            bases[term] = _pooled(bases[term], solution.curves[term], design.tables.mass(term + 1), sign)
+            bases[term] = _pooled(bases[term], solution.curves[term], design.masses[term + 1], sign)
         if all(new is old for new, old in zip(bases, solution.bases)):
             break
         solution = solution.on(solution.tables, bases)
@@ -65,8 +67,7 @@ def group_scores(design: Design, solution: Solution) -> Floats:
     """For each group and coefficient, the sum of its curve times the held-out residuals."""
     assert design.group_ranks is not None
     by_slot = design.rows.sum(partial(_sums_by_group, held_out=HeldOut.of(design, solution))).toarray().T
-    target, *slots = design.tables.slices
-    return np.vstack([by_slot[target].sum(axis=0), *(b.project(by_slot[j]) for b, j in zip(solution.bases, slots))]).T
+    return project(with_intercept(design.tables, [basis.curves for basis in solution.bases]), by_slot).T
 
 
 def _sums_by_group(rows: Located, held_out: HeldOut) -> Any:
@@ -91,12 +92,10 @@ def _unevenness(design: Design, solution: Solution) -> Floats:
     those same few rows, so it is taken halfway, in the log, toward an even spread.
     """
     squares = design.rows.sum(partial(_squares_by_slot, held_out=HeldOut.of(design, solution)))
+    by_slot = np.column_stack([np.concatenate(squares) / design.size, np.concatenate(design.masses[1:])])
+    sums, weights = project([basis.curves**2 for basis in solution.bases[: len(squares)]], by_slot).T
     ratios = np.ones(len(solution.coefficients))
-    for column, (basis, own, by_slot) in enumerate(zip(solution.bases, solution.slices, squares), 1):
-        sums, weights = (
-            replace(basis, curves=basis.curves**2).project(np.column_stack([by_slot, design.tables.mass(column)])).T
-        )
-        ratios[own] = sums / (weights * solution.noise_variance + 1e-300)
+    ratios[1 : 1 + len(sums)] = sums / (weights * solution.noise_variance + 1e-300)
     return np.sqrt(np.maximum(ratios, 1))
 
 

@@ -76,10 +76,13 @@ class Choice:
 
 @dataclass(frozen=True)
 class Outside:
-    """For each block, the sum of squares that its curves cannot reach, in units of σ²; and the number of rows."""
+    """The number of rows; and for each block the sum of squares that its curves cannot reach, in units of σ².
 
-    squares: Floats
+    Where σ² is known, as for log odds, those say nothing of the noise and are left out.
+    """
+
     rows: float
+    squares: Floats | None = None
 
 
 class Spectra:
@@ -135,10 +138,11 @@ class _Blocks:
         shrinkage = 1 / spread
         misfit = (np.log(spread, out=spread) @ self.counts[:, :, None])[:, :, 0]
         squares, noise_levels = (shrinkage @ square[:, :, None])[:, :, 0], np.ones(1)
-        if outside is None:
+        if outside is None or outside.squares is None:
             misfit += squares
         else:
-            noise_levels = self._add_the_rest(misfit, squares, tried, outside)
+            noise_levels = self._add_the_rest(misfit, squares, tried, outside.squares[self.members])
+        if outside is not None:
             if self.has_own_effects.any():
                 # Such effects cannot add up to more than one curve may explain, however little the rows can tell.
                 too_large = (self.counts / precision) @ (kappas - 1).T > amplitudes[-1] / 4
@@ -160,12 +164,12 @@ class _Blocks:
         figures = [(square * variance).sum(axis=1) / kappa, kappa, for_and_against[0] - for_and_against[1]]
         return np.maximum(1 / mean - 1, 0) / precision, figures
 
-    def _add_the_rest(self, misfit: Floats, squares: Floats, tried: Hypotheses, outside: Outside) -> Floats:
+    def _add_the_rest(self, misfit: Floats, squares: Floats, tried: Hypotheses, outside: Floats) -> Floats:
         """Completes the misfit over all the rows. Returns the likeliest σ² of each, as a share of the present one."""
         counts = self.counts.sum(axis=1)
-        kappas, rest = tried.kappas_outside(counts), np.maximum(outside.rows - 1 - counts, 1)[:, None]
+        kappas, rest = tried.kappas_outside(counts), np.maximum(tried.rows - 1 - counts, 1)[:, None]
         rows = counts[:, None] + rest + _ROWS_OF_PRIOR_NOISE
-        levels = (squares + outside.squares[self.members, None] / kappas + _ROWS_OF_PRIOR_NOISE) / rows
+        levels = (squares + outside[:, None] / kappas + _ROWS_OF_PRIOR_NOISE) / rows
         misfit += rows * np.log(levels) + rest * np.log(kappas)
         return levels
 

@@ -11,7 +11,7 @@ from pdlinear.additive.smoothness import Block, Choice, Family, Outside, Spectra
 from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.terms import Basis
 from pdlinear.numerics.arrays import Floats, Mask
-from pdlinear.numerics.tables import Tables
+from pdlinear.numerics.tables import PairTables
 
 # The first fit gives a curve about this many degrees of freedom, and leaves slopes all but free.
 _PILOT_DF, _FREE = 8.0, 1e6
@@ -40,9 +40,12 @@ class Noise:
 
 @dataclass(frozen=True)
 class Solution:
-    """`theta` holds the target's curve at its slots. `choice` is the last choice of smoothness, if any."""
+    """`theta` holds the target's curve at its slots. `choice` is the last choice of smoothness, if any.
 
-    tables: Tables
+    `guess` holds the coefficients of the step before, from which iteration can start.
+    """
+
+    tables: PairTables
     bases: list[Basis]
     spectra: Spectra
     ridge: Ridge
@@ -53,9 +56,10 @@ class Solution:
     n_iter: int = 0
     converged: bool = False
     excluded: Mask | bool = False
+    guess: Floats | None = None
 
     @classmethod
-    def pilot(cls, tables: Tables, bases: list[Basis], theta: Floats, noise: Noise | None = None) -> "Solution":
+    def pilot(cls, tables: PairTables, bases: list[Basis], theta: Floats, noise: Noise | None = None) -> "Solution":
         """A first fit, loose enough that it favours no curve of the target over another."""
         gram = Gram.of(tables, bases)
         intercept = Block(Family.FIXED, np.zeros(1, np.intp), np.ones(1))
@@ -85,7 +89,7 @@ class Solution:
 
     @cached_property
     def coefficients(self) -> Floats:
-        return self.ridge.solve(self._sums)
+        return self.ridge.solve(self._sums, self.guess)
 
     @cached_property
     def curves(self) -> list[Floats]:
@@ -95,7 +99,7 @@ class Solution:
     @cached_property
     def error(self) -> float:
         """The mean squared residual."""
-        explained = self.coefficients @ (self._sums + self._residual_sums)
+        explained = self.coefficients @ (self._sums + self.residual_sums)
         return max(float(self.theta @ self.gram.target @ self.theta - explained) / self.gram.size, SMALLEST_ERROR)
 
     @cached_property
@@ -119,7 +123,7 @@ class Solution:
     def with_target(self, theta: Floats, df: float = 0.0) -> "Solution":
         return replace(self, theta=theta, target_df=df)
 
-    def on(self, tables: Tables, bases: list[Basis] | None = None) -> "Solution":
+    def on(self, tables: PairTables, bases: list[Basis] | None = None) -> "Solution":
         """With the same penalties, on other rows or with other curves in the same blocks."""
         bases = self.bases if bases is None else bases
         return replace(self, tables=tables, bases=bases, ridge=Ridge(Gram.of(tables, bases), self.ridge.penalties))
@@ -156,7 +160,7 @@ class Solution:
         if all(basis.trends is None for basis in self.bases):
             return self
         weights = np.concatenate([self.theta - self.coefficients[0], *(-curve for curve in self.curves)])
-        residuals, amplitudes = self.tables.sums @ weights / self.gram.size, self._amplitudes
+        residuals, amplitudes = self.tables.times(weights) / self.gram.size, self._amplitudes
         resolutions = self.noise_variance / self.gram.size * self.noise_factors
         bases = [
             basis.retrended(
@@ -164,7 +168,7 @@ class Solution:
             )
             for basis, own, slots in zip(self.bases, self.slices, self.tables.slices[1:])
         ]
-        return self.on(self.tables, bases)
+        return replace(self.on(self.tables, bases), guess=self.coefficients)
 
     def smoothed(self, rounds: int) -> "Solution":
         """Choose the smoothness of all terms at once, again and again, until the fit stops moving."""
@@ -173,7 +177,7 @@ class Solution:
             # Shorter steps keep correlated terms from trading places for ever.
             current, before = current._resmoothed(min(1.0, _FULL_STEPS / count)), current
             change = current.coefficients - before.coefficients
-            moved = change @ (before._residual_sums - current._residual_sums) / current.noise_variance
+            moved = change @ (before.residual_sums - current.residual_sums) / current.noise_variance
             if moved < _TOLERANCE * (current.edf + 1) or current.error <= SMALLEST_ERROR:
                 return replace(current, n_iter=count, converged=True)._with_cache_of(current)
         return replace(current, n_iter=rounds, converged=False)._with_cache_of(current)
@@ -197,7 +201,7 @@ class Solution:
         # What the data say of each coefficient, given the priors of all the others.
         information = gram.diagonal * ridge.unspent
         used = np.where(ridge.penalties < np.inf, ridge.penalties, 0)
-        score = self._residual_sums + self.coefficients * information
+        score = self.residual_sums + self.coefficients * information
         variances = np.abs(ridge.variances[ridge.core]) + 1e-300
         information[ridge.core], score[ridge.core] = (
             1 / variances - used[ridge.core],
@@ -212,13 +216,15 @@ class Solution:
         if step < 1:
             odds = (1 + odds) ** step * (1 + information / ridge.penalties) ** (1 - step) - 1
         penalties = np.where(self.excluded, np.inf, _penalties(gram, self.spectra, information, odds))
-        return replace(self, ridge=Ridge(gram, penalties), choice=choice)
+        return replace(self, ridge=Ridge(gram, penalties), choice=choice, guess=self.coefficients)
 
     def _outside(self, inside: Floats, penalties: Floats) -> Outside:
         """`inside` is each coefficient's part in the penalised sum of squares."""
+        if self.noise.variance is not None:
+            return Outside(self.gram.size)
         total = self.error * self.gram.size + penalties @ self.coefficients**2
         squares = np.maximum(total - np.bincount(self.spectra.owner, inside), total / 100)
-        return Outside(squares / self.noise_variance, self.gram.size)
+        return Outside(self.gram.size, squares / self.noise_variance)
 
     @property
     def _amplitudes(self) -> Floats:
@@ -229,7 +235,7 @@ class Solution:
         return self.gram.cross @ self.theta
 
     @cached_property
-    def _residual_sums(self) -> Floats:
+    def residual_sums(self) -> Floats:
         return self._sums - self.gram.times(self.coefficients)
 
 

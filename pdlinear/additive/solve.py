@@ -10,7 +10,7 @@ from pdlinear.additive.pair_search import Pair, promising_surfaces, surfaces_for
 from pdlinear.additive.result import Result
 from pdlinear.additive.selection import idle_terms
 from pdlinear.numerics.outliers import Range
-from pdlinear.numerics.threads import threads_for
+from pdlinear.numerics.threads import one_blas_thread
 
 # One strong pair inflates the noise that the others are judged against, so the search is made again with it fitted.
 _SEARCHES = 2
@@ -27,7 +27,7 @@ class Plan:
 
     def solve(self, design: Design) -> tuple[Design, Result]:
         """The design with the terms that were settled on, and its result."""
-        with threads_for(sum(len(variable.grid) for variable in design.variables)):
+        with one_blas_thread():
             if self.pairs:
                 design = replace(design, surfaces=surfaces_for(design, self.pairs))
             result = self._fit(design)
@@ -43,7 +43,7 @@ class Plan:
 
     def solve_like(self, design: Design, original: Result) -> Result:
         """A refit on other weights of the same rows, with the same terms and the same sort of curve for the target."""
-        with threads_for(sum(len(variable.grid) for variable in design.variables)):
+        with one_blas_thread():
             if original.outcome is None:
                 return self._fit(design, original)
             return refit_numeric(design, self.method, original)

@@ -25,7 +25,7 @@ _DECAYS = [
 _CLUSTER_EFFECTS = 2.5 ** np.arange(1, 6)
 # AR(1) noise with correlation r has the length (1 + r) / (1 - r), in rows. These run from r = 0.5 to r = 0.92.
 _CORRELATION_LENGTHS = np.array([3.0, 6.0, 12.0, 24.0])[:, None]
-_PRIOR_OF_CLUSTERS, _PRIOR_OF_AUTOCORRELATION = 0.1, 0.4
+_PRIOR_OF_CLUSTERS, _PRIOR_OF_AUTOCORRELATION = 0.2, 0.3
 # The prior chance that a block is all zero: a slope or a set of levels, and a curve around its trend.
 _NO_SLOPE, _NO_BEND = 0.1, 0.6
 # Real effects are more often large than barely there, so the largest amplitude is this much likelier than the least.

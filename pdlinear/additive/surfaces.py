@@ -14,7 +14,6 @@ from pdlinear.additive.terms import Basis, Variable
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.bases import principal_curves
 from pdlinear.numerics.located import Located
-from pdlinear.numerics.tables import Tables, tabulate
 
 _MOST_SURFACES = 64
 # A curve's prior size falls with its rank in roughness, to this power.
@@ -129,20 +128,3 @@ def _level_sizes(curves: Floats) -> Floats:
 
 def features_of(rows: Located, surfaces: Sequence[SurfaceBasis]) -> Floats:
     return np.hstack([surface.features(rows) for surface in surfaces])
-
-
-def tabulate_with(rows: Located, surfaces: Sequence[SurfaceBasis]) -> Tables:
-    """The pair tables of the columns, and after them of the surfaces, which have a slot for each coefficient."""
-    tables = tabulate(rows)
-    if not surfaces:
-        return tables
-    sizes = (*tables.sizes, *(surface.mix.shape[1] for surface in surfaces))
-    sums, slots = np.zeros((sum(sizes), sum(sizes))), len(tables.sums)
-    sums[:slots, :slots] = tables.sums
-    for piece in rows.pieces(_ROWS_AT_ONCE) if len(rows) else ():
-        roots = np.sqrt(piece.row_weights)[:, None]
-        features = features_of(piece, surfaces) * roots
-        sums[slots:, slots:] += features.T @ features
-        sums[:slots, slots:] += piece.shares().T @ (features * roots)
-    sums[slots:, :slots] = sums[:slots, slots:].T
-    return Tables(sums, sizes)

@@ -59,10 +59,6 @@ class Basis:
     def values(self, coefficients: Floats) -> Floats:
         return self.curves * coefficients if self.curves.ndim == 1 else self.curves @ coefficients
 
-    def project(self, sums: Floats) -> Floats:
-        """From sums by slot to sums by coefficient, along the first axis."""
-        return (sums.T * self.curves).T if self.curves.ndim == 1 else self.curves.T @ sums
-
     def chosen(self, coefficients: Ints) -> Floats:
         """The curves of these coefficients: shape (slots, coefficients)."""
         if self.curves.ndim == 2:
@@ -88,10 +84,8 @@ class Basis:
         return replace(self, curves=curves, trend_search=search)
 
 
-def basis_of(variable: Variable, gram: Floats) -> Basis:
+def numeric_basis(variable: Variable, gram: Floats) -> Basis:
     """`gram` is the column's pair table with itself, as shares of the rows."""
-    if variable.grid.levels:
-        return _levels_basis(gram)
     mass, gram = gram.sum(axis=1), gram[:-1, :-1]
     if fixed := fixed_smoother(variable, gram):
         smooth, identity = fixed[0], np.eye(len(fixed[1]))
@@ -190,9 +184,8 @@ def _spots(variable: Variable, mass: Floats) -> Floats:
     return indicators[:, mass @ indicators > 1e-12]
 
 
-def _levels_basis(gram: Floats) -> Basis:
+def levels_basis(mass: Floats) -> Basis:
     """A gap is one more level."""
-    mass = gram.diagonal()
     occupied = mass > 1e-12
     if len(mass) > MANY_LEVELS:
         scales = np.where(occupied, mass, mass.max()) * occupied.sum()
@@ -201,6 +194,7 @@ def _levels_basis(gram: Floats) -> Basis:
         indicators[commonest, np.arange(len(commonest))] = 1
         smooth = centred(indicators, mass) / np.sqrt(mass[commonest])
         return Basis(curves, [Block.by_scale(Family.LEVELS, scales)], smooth, mass)
+    gram = np.diag(mass)
     curves, variances = principal_curves(gram, (np.eye(len(mass)) - mass)[:, occupied] * occupied[:, None])
     family = Family.SLOPE if len(variances) == 1 else Family.LEVELS
     return Basis(curves, [Block.by_scale(family, variances / variances.mean())], curves, gram)

@@ -61,7 +61,7 @@ class Uncertainty:
         core, apart = ridge.core[slice(*ridge.core.searchsorted([own.start, own.stop]))], np.zeros(basis.size)
         others = ridge.others[slice(*ridge.others.searchsorted([own.start, own.stop]))]
         apart[others - own.start] = (ridge.variances * self._noise_factors)[others] * self.solution.noise_variance
-        commonest = self.design.tables.mass(term + 1)[:-1].argmax()
+        commonest = self.design.masses[term + 1][:-1].argmax()
         curves, variances = basis.chosen(core - own.start), basis.squares(apart)
         contrasts = curves - curves[commonest]
         variances += variances[commonest]

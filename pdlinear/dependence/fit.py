@@ -22,7 +22,8 @@ from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.knots import knot_count, place_knots
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.rows import Rows
-from pdlinear.numerics.tables import Tables, tabulate
+from pdlinear.numerics.tables import Tables
+from pdlinear.numerics.tabulate import tabulate
 from pdlinear.progress import progress_bar
 
 _CELLS_AT_ONCE = 1_000_000

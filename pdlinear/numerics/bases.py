@@ -47,3 +47,17 @@ def standardized_curves(curves: Floats, gram: Floats) -> Floats:
     """Curves, one in each column or a single one, with mean 0 and variance 1."""
     curves = centred(curves, gram.sum(axis=1))
     return curves / np.sqrt((curves * (gram @ curves)).sum(axis=0) + 1e-300)
+
+
+def inverse_of_positive(matrix: Floats) -> Floats:
+    """Of a symmetric, positive definite matrix, in half the time that `inv` takes."""
+    from scipy.linalg.lapack import dpotrf, dpotri
+
+    root, failed = dpotrf(matrix.T, lower=True)
+    # Rounding can leave a nearly singular matrix without a root.
+    if failed:
+        return np.linalg.inv(matrix)
+    lower = dpotri(root, lower=True, overwrite_c=True)[0]
+    inverse = np.add(lower, lower.T, order="C")
+    inverse.flat[:: len(inverse) + 1] /= 2
+    return inverse

@@ -95,12 +95,14 @@ class Located:
         """The sparse matrix of the share that each row gives to each slot of each column."""
         from scipy import sparse
 
-        starts = np.cumsum([0, *self.sizes])
-        lower, upper = np.array(self.segments, np.int32).T + starts[:-1], np.array(self.fractions).T
-        slots = np.stack([lower, np.minimum(lower + 1, starts[1:] - 1)], axis=2).ravel()
-        shares = np.stack([1 - upper, upper], axis=2).ravel()
-        first_of_row = np.arange(len(self) + 1) * 2 * len(self.sizes)
-        return sparse.csr_array((shares, slots, first_of_row), shape=(len(self), starts[-1]))
+        starts, shape = np.cumsum([0, *self.sizes], dtype=np.int32), (len(self), len(self.sizes), 2)
+        slots, shares = np.empty(shape, np.int32), np.empty(shape)
+        np.add(np.array(self.segments).T, starts[:-1], out=slots[:, :, 0], casting="unsafe")
+        np.minimum(slots[:, :, 0] + 1, starts[1:] - 1, out=slots[:, :, 1])
+        shares[:, :, 1] = np.array(self.fractions).T
+        np.subtract(1, shares[:, :, 1], out=shares[:, :, 0])
+        first_of_row = np.arange(len(self) + 1, dtype=np.int32 if slots.size < 2**31 else np.int64) * (2 * shape[1])
+        return sparse.csr_array((shares.ravel(), slots.ravel(), first_of_row), shape=(len(self), starts[-1]))
 
 
 def locate(grid: Grid, values: Floats) -> tuple[Ints, Floats]:

@@ -1,93 +1,143 @@
 """Pair tables: all that the solvers need to know about the rows."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import Self
 
 import numpy as np
 
-from pdlinear.numerics.arrays import CHUNK, Floats, chunks
-from pdlinear.numerics.located import Located
+from pdlinear.numerics.arrays import Floats, Ints, Mask
+
+# For each column, a matrix of shape (slots, curves). A vector stands for a diagonal one.
+Curves = Sequence[Floats]
 
 
-@dataclass(frozen=True)
-class Tables:
-    """For every two slots, the summed product of the shares that rows give to them."""
+class PairTables(ABC):
+    """For every two slots, the summed product of the shares that rows give to them: one symmetric matrix.
 
-    sums: Floats
+    `sizes` counts each column's slots. Subclasses differ only in how they hold the matrix.
+    """
+
     sizes: tuple[int, ...]
 
     @cached_property
     def slices(self) -> list[slice]:
         return slices_of(self.sizes)
 
+    def mass(self, column: int) -> Floats:
+        """The weight of the rows in each of the column's slots."""
+        return self.pair(column, column).sum(axis=1)
+
+    @abstractmethod
+    def pair(self, first: int, second: int) -> Floats: ...
+
+    @abstractmethod
+    def with_first(self) -> Floats:
+        """The tables of all the columns with the first, one below the other."""
+
+    @abstractmethod
+    def diagonal(self) -> Floats: ...
+
+    @abstractmethod
+    def times(self, values: Floats) -> Floats:
+        """For values at all the slots: one set, or one in each column."""
+
+    @abstractmethod
+    def projected(self, curves: Curves) -> "PairTables":
+        """The same sums between curves: each column's slots give way to its curves."""
+
+    @abstractmethod
+    def subset(self, chosen: Ints) -> "PairTables":
+        """The matrix of these slots alone, in this order, as one column."""
+
+    @abstractmethod
+    def dense(self) -> Floats: ...
+
+    def are_many(self) -> Mask:
+        """The slots of columns that have too many for any dense matrix."""
+        return np.zeros(sum(self.sizes), bool)
+
+    @abstractmethod
+    def plus(self, other: Self, sign: float) -> Self: ...
+
+    def __add__(self, other: Self) -> Self:
+        return self.plus(other, 1)
+
+    def __sub__(self, other: Self) -> Self:
+        return self.plus(other, -1)
+
+
+@dataclass(frozen=True)
+class Tables(PairTables):
+    """Held as one dense matrix."""
+
+    sums: Floats
+    sizes: tuple[int, ...]
+
     def pair(self, first: int, second: int) -> Floats:
         return self.sums[self.slices[first], self.slices[second]]
 
-    def mass(self, column: int) -> Floats:
-        return self.pair(column, column).sum(axis=1)
+    def with_first(self) -> Floats:
+        return self.sums[:, self.slices[0]]
+
+    def diagonal(self) -> Floats:
+        return self.sums.diagonal().copy()
+
+    def times(self, values: Floats) -> Floats:
+        return self.sums @ values
+
+    def projected(self, curves: Curves) -> "Tables":
+        sizes = tuple(each.shape[-1] for each in curves)
+        sums = np.empty((sum(sizes), sum(sizes)))
+        by_slot, by_curve = self.slices, slices_of(sizes)
+        # A strip at a time, and only from the diagonal on, so that what is half done stays in the cache.
+        for columns in _strips(self.sizes):
+            slots, own = (slice(each[columns][0].start, each[columns][-1].stop) for each in (by_slot, by_curve))
+            half = project(curves[columns], self.sums[slots, slots.start :])
+            project(curves[columns.start :], half.T, out=sums[own.start :, own])
+            sums[own, own.stop :] = sums[own.stop :, own].T
+        return Tables(sums, sizes)
+
+    def subset(self, chosen: Ints) -> "Tables":
+        return Tables(self.sums.take(chosen, axis=0).take(chosen, axis=1), (len(chosen),))
+
+    def dense(self) -> Floats:
+        return self.sums
+
+    def plus(self, other: "Tables", sign: float) -> "Tables":
+        return Tables(self.sums + other.sums if sign > 0 else self.sums - other.sums, self.sizes)
 
     def without_gaps(self) -> "Tables":
         """The tables of the knots alone, in which each pair has only the rows that it shares."""
         knots = np.delete(np.arange(len(self.sums)), [each.stop - 1 for each in self.slices])
-        return Tables(self.sums.take(knots, axis=0).take(knots, axis=1), tuple(size - 1 for size in self.sizes))
-
-    def __add__(self, other: "Tables") -> "Tables":
-        return Tables(self.sums + other.sums, self.sizes)
-
-    def __sub__(self, other: "Tables") -> "Tables":
-        return Tables(self.sums - other.sums, self.sizes)
+        return Tables(self.subset(knots).sums, tuple(size - 1 for size in self.sizes))
 
 
 def slices_of(sizes: Sequence[int]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
-def tabulate(rows: Located) -> Tables:
-    """Sum the pair tables of the columns."""
-    slices = slices_of(rows.sizes)
-    sums = np.zeros((slices[-1].stop, slices[-1].stop))
-    for piece in rows.pieces(4 * CHUNK) if len(rows) else ():
-        segments, fractions = np.array(piece.segments, np.intp), np.array(piece.fractions)
-        for j, own in enumerate(slices):
-            cell_sums = _cell_sums(rows.sizes[j:], segments[j:], fractions[j:], piece.weights)
-            sums[own.start :, own] += _share_between_knots(cell_sums)
-    for own in slices:
-        sums[own, own.stop :] = sums[own.stop :, own].T
-    return Tables(sums, rows.sizes)
+def project(curves: Curves, sums: Floats, out: Floats | None = None) -> Floats:
+    """From a matrix with a row for each slot to one with a row for each curve."""
+    out = np.empty((sum(each.shape[-1] for each in curves), sums.shape[1])) if out is None else out
+    slot = curve = 0
+    for each in curves:
+        source, result = sums[slot : (slot := slot + len(each))], out[curve : (curve := curve + each.shape[-1])]
+        if each.ndim == 1:
+            np.multiply(each[:, None], source, out=result)
+        else:
+            np.matmul(each.T, source, out=result)
+    return out
 
 
-def _cell_sums(sizes: Sequence[int], segments: np.ndarray, fractions: Floats, weights: Floats | None) -> Floats:
-    """Between the first column and each one, per pair of segments: the sums of w, wf, wg and wfg.
-
-    w is a row's weight, f its fraction in the first column, and g its fraction in the partner.
-    """
-    height = sizes[0]
-    own = fractions[0] if weights is None else fractions[0] * weights
-    # Short tables take several partners in one go, since each call to NumPy has a fixed cost.
-    batch = min(max(1, CHUNK // len(own)), len(sizes))
-    repeated = [each if each is None or batch == 1 else np.tile(each, batch) for each in (weights, own)]
-    ends = np.cumsum([0, *(size * height for size in sizes)])
-    sums = np.empty((4, ends[-1]))
-    for partners in chunks(len(sizes), batch):
-        cells, others = segments[partners] * height, fractions[partners]
-        cells += segments[0]
-        if batch > 1:
-            cells += (ends[partners] - ends[partners.start])[:, None]
-        terms = *repeated, others if weights is None else others * weights, others * own
-        for total, term in zip(sums[:, ends[partners.start] : ends[partners.stop]], terms):
-            total[:] = np.bincount(cells.ravel(), None if term is None else term.ravel()[: cells.size], len(total))
-    return sums.reshape(4, -1, height)
-
-
-def _share_between_knots(sums: Floats) -> Floats:
-    table, own, other, both = sums
-    table -= own
-    own -= both
-    other -= both
-    table -= other
-    table[:, 1:] += own[:, :-1]
-    table[1:] += other[:-1]
-    table[1:, 1:] += both[:-1, :-1]
-    return table
+def _strips(sizes: Sequence[int], width: int = 320) -> list[slice]:
+    """Runs of columns that have about so many slots together."""
+    starts = [
+        j
+        for j, (before, after) in enumerate(pairwise(accumulate(sizes, initial=0)))
+        if before // width < after // width
+    ]
+    return [slice(start, stop) for start, stop in pairwise(sorted({0, *starts, len(sizes)}))]

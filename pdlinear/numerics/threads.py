@@ -5,7 +5,6 @@ and SciPy also bring a pool each, and the two spin against each other in a loop 
 """
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -34,15 +33,16 @@ def one_blas_thread() -> Iterator[None]:
         yield
         return
     try:
-        with _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+        with _controller().limit(limits=1, user_api="blas"):
             yield
     finally:
         _owner.release()
 
 
 @cache
-def _controller(with_scipy: bool) -> Any:
+def _controller() -> Any:
     """A controller knows only the libraries that were loaded when it was made."""
+    import scipy.linalg  # noqa: F401
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

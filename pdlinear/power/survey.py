@@ -13,7 +13,8 @@ from pdlinear.numerics.knots import knot_count, place_knots
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.marginal import Marginal, spread_ranks
 from pdlinear.numerics.outliers import Range, Sample
-from pdlinear.numerics.tables import Tables, tabulate
+from pdlinear.numerics.tables import Tables
+from pdlinear.numerics.tabulate import tabulate
 from pdlinear.power.candidates import Candidates
 from pdlinear.power.curve import PowerCurve
 from pdlinear.power.descent import column_nonlinearity

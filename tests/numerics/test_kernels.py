@@ -13,7 +13,8 @@ from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.rows import Rows
-from pdlinear.numerics.tables import tabulate
+from pdlinear.numerics.tables import Tables
+from pdlinear.numerics.tabulate import tabulate
 
 
 def shares(knots, values):
@@ -50,9 +51,9 @@ def test_reading_and_summing_a_curve_are_products_with_the_shares(rng):
 def test_the_ridge_solution_is_the_direct_one(rng, width):
     design, penalties, target = rng.normal(size=(1500, width)), rng.lognormal(3, 2, width), rng.normal(size=(1500, 1))
     penalties[5] = np.inf
-    gram = Gram(design.T @ design, design.T @ target, target.T @ target, np.arange(width) // 10, [])
+    gram = Gram(Tables(design.T @ design, (width,)), design.T @ target, target.T @ target, np.arange(width) // 10, [])
     used = np.isfinite(penalties)
-    direct = np.linalg.solve(gram.matrix[np.ix_(used, used)] + np.diag(penalties[used]), gram.cross[used])
+    direct = np.linalg.solve(gram.matrix.dense()[np.ix_(used, used)] + np.diag(penalties[used]), gram.cross[used])
     found = Ridge(gram, penalties).solve(gram.cross)
     np.testing.assert_allclose(found[used], direct, atol=1e-4)
     assert found[5] == 0

@@ -1,0 +1,91 @@
+"""Summing a design's pair tables, in whichever form takes the least room and time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdlinear.additive.surfaces import SurfaceBasis, features_of
+from pdlinear.additive.terms import Variable
+from pdlinear.numerics.bordered_tables import BorderedTables
+from pdlinear.numerics.located import Located
+from pdlinear.numerics.row_tables import RowTables
+from pdlinear.numerics.tables import PairTables, Tables
+from pdlinear.numerics.tabulate import tabulate
+
+# A column with more levels than this could not join the coefficients that are solved for directly.
+_MOST_DENSE_LEVELS = 400
+# Dense tables are quicker up to this many slots, and beyond that while they hold fewer numbers than the rows do.
+_SLOTS_ALWAYS_DENSE = 4_500
+_ROWS_AT_ONCE = 4_096
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`many` holds the positions of the predictors with very many levels."""
+
+    many: tuple[int, ...] = ()
+    by_rows: bool = False
+
+    @classmethod
+    def of(cls, variables: Sequence[Variable], rows: float) -> "Layout":
+        many = tuple(j for j, each in enumerate(variables) if j and len(each.grid) > _MOST_DENSE_LEVELS)
+        slots = sum(len(each.grid) + 1 for each in variables)
+        dense = slots - sum(len(variables[j].grid) + 1 for j in many)
+        return cls(many, dense * slots > max(_SLOTS_ALWAYS_DENSE**2, 4 * rows * len(variables)))
+
+    def tabulate(self, rows: Located, surfaces: Sequence[SurfaceBasis]) -> PairTables:
+        """The pair tables of the columns, and after them of the surfaces, which have a slot for each coefficient."""
+        if not self.by_rows and not self.many:
+            return _dense(rows, rows, surfaces)
+        sizes = (*rows.sizes, *(surface.mix.shape[1] for surface in surfaces))
+        many = np.isin(np.arange(len(sizes)), self.many).repeat(sizes)
+        return (_by_rows if self.by_rows else self._bordered)(rows, surfaces, sizes, many)
+
+    def _bordered(
+        self, rows: Located, surfaces: Sequence[SurfaceBasis], sizes: tuple[int, ...], many: np.ndarray
+    ) -> PairTables:
+        from scipy import sparse
+
+        few = rows.columns([j for j in range(len(rows.sizes)) if j not in self.many])
+        inner, levels = _dense(few, rows, surfaces), rows.columns(self.many).shares()
+        levels.eliminate_zeros()
+        members = (levels.T @ sparse.diags_array(rows.row_weights)).tocsc()
+        border = np.zeros((many.sum(), len(inner.sums)))
+        border[:, : sum(few.sizes)] = (members.tocsr() @ few.shares()).toarray()
+        for start in range(0, len(rows) * bool(surfaces), _ROWS_AT_ONCE):
+            piece = slice(start, start + _ROWS_AT_ONCE)
+            border[:, sum(few.sizes) :] += members[:, piece] @ features_of(rows.keep(piece), surfaces)
+        return BorderedTables(inner, border, (members @ levels).tocsr(), many, sizes)
+
+
+def _dense(chosen: Located, rows: Located, surfaces: Sequence[SurfaceBasis]) -> Tables:
+    """`chosen` holds some of the columns of `rows`."""
+    tables = tabulate(chosen)
+    if not surfaces:
+        return tables
+    sizes = (*tables.sizes, *(surface.mix.shape[1] for surface in surfaces))
+    sums, slots = np.zeros((sum(sizes), sum(sizes))), len(tables.sums)
+    sums[:slots, :slots] = tables.sums
+    for part, piece in zip(chosen.pieces(_ROWS_AT_ONCE), rows.pieces(_ROWS_AT_ONCE)) if len(rows) else ():
+        roots = np.sqrt(piece.row_weights)[:, None]
+        features = features_of(piece, surfaces) * roots
+        sums[slots:, slots:] += features.T @ features
+        sums[:slots, slots:] += part.shares().T @ (features * roots)
+    sums[slots:, :slots] = sums[:slots, slots:].T
+    return Tables(sums, sizes)
+
+
+def _by_rows(rows: Located, surfaces: Sequence[SurfaceBasis], sizes: tuple[int, ...], many: np.ndarray) -> PairTables:
+    from scipy import sparse
+
+    shares, weights = rows.shares(), rows.row_weights
+    # A row's two shares in a column stand side by side, the lower knot's first.
+    products = (shares.data[::2] * shares.data[1::2]) * weights.repeat(len(rows.sizes))
+    beside = np.bincount(shares.indices[::2], products, sum(sizes))[:-1]
+    shares.eliminate_zeros()
+    if surfaces:
+        features = features_of(rows, surfaces) if len(rows) else np.empty((0, sum(sizes) - shares.shape[1]))
+        shares = sparse.hstack([shares, sparse.csr_array(features)], "csr")
+    own = sparse.diags_array([beside, weights @ shares.power(2), beside], offsets=[-1, 0, 1], format="csr")
+    return RowTables(shares, weights, own, many, sizes)
