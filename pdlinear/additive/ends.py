@@ -64,7 +64,7 @@ class End:
     def wander(self) -> float:
         """How far, over one range, a random walk would stray whose slope changes as much from knot to knot."""
         distances, values = self.distances[self.half :], self.values[self.half :]
-        widths = distances[1:] - distances[:-1]
+        widths = distances[1:] - distances[:-1] + 1e-12
         slopes = (values[1:] - values[:-1]) / widths
         variances = np.square(slopes[1:] - slopes[:-1]) * widths[1:] * widths[:-1]
         return float(np.sqrt(variances.sum() / (2 * widths.sum())))

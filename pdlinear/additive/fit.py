@@ -185,7 +185,7 @@ def _variable(dataset: Dataset, j: int, count: int, options: AdditiveOptions) ->
     column: Column = dataset.columns[j]
     if column.has_levels:
         return Variable(Grid.of_levels(column.level_count), column.kind)
-    grid = place_knots(dataset.marginals[j], count, dataset.sample.ranges[j], column.period)
+    grid = place_knots(dataset.marginals[j], count, dataset.sample.ranges[j], column.period, serials=j > 0)
     codes = grid.is_complete and grid.is_lattice
     return Variable(grid, column.kind, options.smoother, options.span_of(column.label), options.degree, codes)
 

@@ -49,7 +49,7 @@ class Leverage:
             leverage += 0 if apart is None else features**2 @ apart
         core = np.hstack(design)
         within = np.einsum("nk,nk->n", core @ self.inverse, core) * rows.unit_weights
-        return within / np.maximum(1 - within, 1e-3) + leverage * rows.unit_weights
+        return within / np.maximum(1 - within, 1e-8) + leverage * rows.unit_weights
 
 
 @dataclass(frozen=True)

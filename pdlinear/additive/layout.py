@@ -29,7 +29,9 @@ class Layout:
 
     @classmethod
     def of(cls, variables: Sequence[Variable], rows: float) -> "Layout":
-        many = tuple(j for j, each in enumerate(variables) if j and len(each.grid) > _MOST_DENSE_LEVELS)
+        many = tuple(
+            j for j, each in enumerate(variables) if j and each.grid.levels and len(each.grid) > _MOST_DENSE_LEVELS
+        )
         slots = sum(len(each.grid) + 1 for each in variables)
         dense = slots - sum(len(variables[j].grid) + 1 for j in many)
         return cls(many, dense * slots > max(_SLOTS_ALWAYS_DENSE**2, 4 * rows * len(variables)))

@@ -23,6 +23,8 @@ _WITHIN_NOISE = 1.3, 1.0
 _SHORT_TABLE = 100
 # Twice the log likelihood ratio at which a bend of the target is clearly called for.
 _CLEAR_BEND = 30
+# The same, on held-out rows, for the predictors' curves against lines.
+_CLEAR_CURVES = 6
 UNBOUNDED = -np.inf, np.inf
 _PLAIN_LINE_R2, _PLAIN_LINE_AGREEMENT = 0.98, 0.999
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
@@ -62,6 +64,9 @@ def fit_numeric(design: Design, method: str, bounds: Range) -> Result:
         design, kept, rival := calibrated(proposals.straight())
     ):
         winner, kept = "straight", rival
+    for solution in proposals.through_outliers(kept):
+        if _costs_prediction(design, kept, rival := calibrated(solution)):
+            winner, kept = "through outliers", rival
 
     solution = kept.solution
     r2 = max(1 - solution.error, 0.0)
@@ -121,6 +126,13 @@ class Proposals:
         """With a line for the target and for every predictor whose shape was left to the data."""
         return regress(self.design, roughly(self.pilot.straightened()))
 
+    def through_outliers(self, kept: Calibrated) -> Iterator[Solution]:
+        """Straight lines that do not level off before the predictors' outliers, if those may lie on them."""
+        if self.variable.grid.period is None and any(any(each.grid.outliers) for each in self.design.variables[1:]):
+            start = self.pilot.through_outliers().straightened()
+            if start.error < kept.error:
+                yield regress(self.design, roughly(start))
+
     def line_is_worth_trying(self, kept: Calibrated) -> bool:
         if self.variable.grid.period is not None or np.allclose(kept.solution.theta, self.pilot.theta):
             return False
@@ -172,9 +184,12 @@ def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
     """
     if straight.error < _EXACT:
         return True
+    is_bent = not np.allclose(kept.solution.theta, straight.solution.theta)
+    # The way back to the target's units can mimic a predictor's bend, so lines must also be as good before it.
+    if not is_bent and design.size * np.log(straight.theta_error / kept.theta_error) > _CLEAR_CURVES:
+        return False
     squared, absolute = _Gains.of(design, kept, straight).standard_errors()
     evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
-    is_bent = not np.allclose(kept.solution.theta, straight.solution.theta)
     is_called_for = is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error
     allowance = 0 if is_called_for else _WITHIN_NOISE[0] * min(1, _SHORT_TABLE / design.size)
     return squared > -allowance and absolute > -_WITHIN_NOISE[1]

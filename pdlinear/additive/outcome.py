@@ -1,7 +1,7 @@
 """From a score, the sum of the terms, to the distribution of a numeric target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -51,6 +51,12 @@ class Outcome:
 
     def mean(self, scores: Floats) -> Floats:
         return self._read(self.means, scores)
+
+    def uncorrected(self, curve: KnotCurve) -> "Outcome":
+        """With the means that the target's curve and the spread of the residuals give alone."""
+        residuals = self.residuals_at(np.linspace(0.01, 0.99, 50))
+        residuals -= residuals.mean(axis=1, keepdims=True)
+        return replace(self, means=self.inverse.draws(curve, self.scores[:, None] + residuals).mean(axis=(1, 2)))
 
     def quantile(self, curve: KnotCurve, probability: float, scores: Floats, doubt: Floats | None = None) -> Floats:
         """`doubt` is each score's own standard error, where it lies past the data."""

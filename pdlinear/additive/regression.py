@@ -118,8 +118,7 @@ def _without_bias(solution: Solution) -> Solution:
     if solution.noise.variance is not None:
         return solution
     clear = (solution.ridge.edf > _CLEAR_GAIN) & (solution.spectra.family <= Family.SPOT)
-    penalties = np.where(clear, solution.ridge.penalties[0], solution.ridge.penalties)
-    return solution.penalized(penalties) if clear.any() else solution
+    return solution.unpenalized(clear) if clear.any() else solution
 
 
 def _pooled(basis: Basis, values: Floats, mass: Floats, sign: int) -> Basis:

@@ -107,7 +107,7 @@ class Spectra:
         figures[1] = 1
         for blocks in self._kinds:
             cells = blocks.members, blocks.bands
-            found = blocks.posterior(precision[cells], square[cells], amplitudes, outside if blocks.curved else None)
+            found = blocks.posterior(precision[cells], square[cells], amplitudes, outside)
             variances[cells], figures[:, blocks.members] = found
         return Choice(variances.ravel()[self._cells] * self.scales, *figures)
 
@@ -131,7 +131,9 @@ class _Blocks:
         self, precision: Floats, square: Floats, amplitudes: Floats, outside: Outside | None
     ) -> tuple[Floats, list[Floats]]:
         """The variances by band, and the other fields of `Choice`. Arrays have shape (blocks, bands)."""
-        tried = hypotheses(self.curved, None if outside is None else round(outside.rows, 6))
+        is_estimated = outside is not None and outside.squares is not None
+        outside = outside if self.curved else None
+        tried = hypotheses(self.curved, None if outside is None else round(outside.rows, 6), is_estimated)
         kappas = tried.kappas[:, self.bands]
         spread = (tried.decays[:, self.bands] * amplitudes[tried.steps, None]) * precision[:, None]
         spread += kappas

@@ -23,6 +23,8 @@ _FULL_STEPS = 3
 SMALLEST_ERROR = 1e-12
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-6
+# With less, a row that is alone in its level would lose its held-out residual to rounding.
+_SMALLEST_PENALTY_OF_LEVELS = 1e-7
 
 
 @dataclass(frozen=True)
@@ -131,9 +133,17 @@ class Solution:
     def penalized(self, penalties: Floats) -> "Solution":
         return replace(self, ridge=Ridge(self.gram, penalties))
 
+    def unpenalized(self, chosen: Mask) -> "Solution":
+        smallest = _smallest_penalties(self.gram, self.spectra)
+        return replace(self.penalized(np.where(chosen, smallest, self.ridge.penalties)), guess=self.coefficients)
+
     def without(self, terms: Sequence[int]) -> "Solution":
         """With these terms held at zero from now on."""
         return self._excluding([self.slices[term] for term in terms])
+
+    def through_outliers(self) -> "Solution":
+        """With each trend a line that goes on through the column's outliers, where it would level off."""
+        return self.on(self.tables, [basis.through_outliers() for basis in self.bases])
 
     def straightened(self) -> "Solution":
         """With each term that has a trend held to the one that it has now, and nothing around it."""
@@ -210,7 +220,7 @@ class Solution:
         information = np.maximum(information, _SMALLEST_PENALTY * gram.size)
         noises = noise * self.noise_factors
         squares = score**2 / information
-        outside = self._outside(squares / (1 + information / ridge.penalties), used)
+        outside = self._outside(squares / (1 + information / ridge.penalties) ** 2)
         choice = self.spectra.choose(information / noises, squares / noises, self._amplitudes, outside)
         odds = choice.variances * information / noises
         if step < 1:
@@ -218,13 +228,14 @@ class Solution:
         penalties = np.where(self.excluded, np.inf, _penalties(gram, self.spectra, information, odds))
         return replace(self, ridge=Ridge(gram, penalties), choice=choice, guess=self.coefficients)
 
-    def _outside(self, inside: Floats, penalties: Floats) -> Outside:
-        """`inside` is each coefficient's part in the penalised sum of squares."""
+    def _outside(self, left: Floats) -> Outside:
+        """`left` is what each coefficient's penalty leaves in the residual sum of squares."""
+        size, owner = self.gram.size, self.spectra.owner
         if self.noise.variance is not None:
-            return Outside(self.gram.size)
-        total = self.error * self.gram.size + penalties @ self.coefficients**2
-        squares = np.maximum(total - np.bincount(self.spectra.owner, inside), total / 100)
-        return Outside(self.gram.size, squares / self.noise_variance)
+            return Outside(size)
+        unreached = np.maximum(self.error * size - np.bincount(owner, left), 0) / self.noise_variance
+        # The other blocks have taken up about one unit of noise for each of their degrees of freedom.
+        return Outside(size, unreached + self.edf - 1 - np.bincount(owner, self.ridge.edf))
 
     @property
     def _amplitudes(self) -> Floats:
@@ -239,10 +250,14 @@ class Solution:
         return self._sums - self.gram.times(self.coefficients)
 
 
+def _smallest_penalties(gram: Gram, spectra: Spectra) -> Floats:
+    return np.where(spectra.family == Family.LEVELS, _SMALLEST_PENALTY_OF_LEVELS, _SMALLEST_PENALTY) * gram.size
+
+
 def _penalties(gram: Gram, spectra: Spectra, information: Floats | float, odds: Floats) -> Floats:
     """The penalties that give each coefficient a gain of odds / (1 + odds). One with next to no gain is left out."""
     # A coefficient that the others nearly determine keeps some penalty even in an exact fit, to keep it stable.
-    smallest = _SMALLEST_PENALTY * gram.size + _COLLINEAR_PENALTY * np.maximum(gram.diagonal - information, 0)
+    smallest = _smallest_penalties(gram, spectra) + _COLLINEAR_PENALTY * np.maximum(gram.diagonal - information, 0)
     penalties = np.where(
         spectra.family == Family.FIXED,
         _SMALLEST_PENALTY * gram.size,

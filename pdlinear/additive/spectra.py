@@ -30,6 +30,8 @@ _PRIOR_OF_CLUSTERS, _PRIOR_OF_AUTOCORRELATION = 0.2, 0.3
 _NO_SLOPE, _NO_BEND = 0.1, 0.6
 # Real effects are more often large than barely there, so the largest amplitude is this much likelier than the least.
 _LARGE_OVER_SMALL = 4.5
+# Where the target is the small difference of two large columns, each slope has many times the target's variance.
+_CANCELLING_VARIANCE, _PRIOR_OF_CANCELLING = 1e4, 0.02
 _STEPS_DOWN = np.linspace(1, 0, 12)
 
 
@@ -68,9 +70,11 @@ class Hypotheses:
 
 
 @lru_cache(maxsize=16)
-def hypotheses(curved: bool, rows: float | None) -> Hypotheses:
+def hypotheses(curved: bool, rows: float | None, may_cancel: bool) -> Hypotheses:
     """For curves in order of roughness, or else for exchangeable effects. Without `rows`, noise is independent."""
     accounts = [(decay, 0, prior) for decay, prior in _DECAYS] if curved else [(np.ones(BANDS), 0, 1.0)]
+    if may_cancel and not curved:
+        accounts.append((np.full(BANDS, _CANCELLING_VARIANCE), 0, _PRIOR_OF_CANCELLING))
     if curved and rows is not None:
         dependent = [_PRIOR_OF_CLUSTERS / len(_CLUSTER_EFFECTS)] * len(_CLUSTER_EFFECTS)
         dependent += [_PRIOR_OF_AUTOCORRELATION / len(_CORRELATION_LENGTHS)] * len(_CORRELATION_LENGTHS)

@@ -79,8 +79,14 @@ class Basis:
         count = 1 + self.smooth.shape[1]
         signal = self.smooth.T @ (self.gram @ (self.curves[:-1, :count] @ coefficients[:count]) + residuals[:-1])
         trend, search = self.trends.average(trend_likelihoods(self.trend_coordinates, signal, resolution, amplitudes))
+        return self._with_trend(trend, search)
+
+    def through_outliers(self) -> "Basis":
+        return self if self.trends is None else self._with_trend(self.trends.curves[:, self.trends.lines - 1], 0.0)
+
+    def _with_trend(self, trend: Floats, search: float) -> "Basis":
         curves = self.curves.copy()
-        curves[:-1, :count] = _around(trend, self.smooth, self.gram)
+        curves[:-1, : 1 + self.smooth.shape[1]] = _around(trend, self.smooth, self.gram)
         return replace(self, curves=curves, trend_search=search)
 
 

@@ -22,11 +22,13 @@ class Trends:
     """`curves` has shape (knots, trends): standardised, rising, the line first.
 
     They are powers and logs of the distance from a pole, logits, and squashings about the median. All are placed by
-    the column's own quantiles, so units do not matter.
+    the column's own quantiles, so units do not matter. With outliers there are two `lines`: one that levels off
+    before them, and one through them.
     """
 
     curves: Floats
     log_prior: Floats
+    lines: int
 
     @classmethod
     def of(cls, grid: Grid, gram: Floats, for_target: bool = False) -> "Trends":
@@ -51,7 +53,7 @@ class Trends:
         prior[len(lines) : len(lines) + len(signs)] = _LOG_OVER_OTHERS
         prior *= (1 - _PRIOR_OF_LINE) / prior[len(lines) :].sum()
         prior[: len(lines)] = _PRIOR_OF_LINE / len(lines)
-        return cls(standardized_curves(curves, gram), np.log(prior))
+        return cls(standardized_curves(curves, gram), np.log(prior), len(lines))
 
     def most_even(self) -> Floats:
         """The trend on which the knots are most evenly spaced, from 0 to 1: the scale on which to judge roughness."""

@@ -1,7 +1,8 @@
 """How much the mean prediction changes when one predictor does, in the target's own units."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from pdlinear.numerics.marginal import Marginal
 
 # A mean over this many evenly spread rows is as good as one over all.
 _MOST_ROWS = 10_000
+_STEP = 0.01  # in scores, for a slope
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Averages:
             if predictor in pair.positions:
                 scores += record.pair_values(pair, changed) - record.pair_values(pair, self.columns)
         return scores
+
+    @cached_property
+    def uncorrected(self) -> "Averages":
+        outcome = self.record.outcome and self.record.outcome.uncorrected(self.record.target.curve)
+        return replace(self, record=replace(self.record, outcome=outcome))
 
     def mean(self, scores: Floats) -> float:
         """In the target's units or, for two values, as the chance of the second."""
@@ -110,10 +117,10 @@ def _effect(averages: Averages, predictor: int, points: Floats, reach: float) ->
     # The limits are those of the looser curve, widened if need be to hold the fitted one.
     stretches = np.minimum(-bias - reach * error, 0), np.maximum(-bias + reach * error, 0)
 
-    def change(stretch: float, shift: float = 0.0) -> float:
+    def change(stretch: float, shift: float = 0.0, by: Averages = averages) -> float:
         if not np.isfinite(stretch):
             return np.nan
-        return averages.mean(after + stretch / 2 + shift) - averages.mean(before - stretch / 2 + shift)
+        return by.mean(after + stretch / 2 + shift) - by.mean(before - stretch / 2 + shift)
 
     effect = change(0.0)
     # Where the way back to the target's units is curved, the error of the overall level moves the effect too.
@@ -121,8 +128,9 @@ def _effect(averages: Averages, predictor: int, points: Floats, reach: float) ->
     from_level = abs(change(0.0, level_margin) - change(0.0, -level_margin)) / 2
     lower, upper = (change(stretch) - effect for stretch in stretches)
     if not record.log_odds:
-        # The mean can level off past the scores that were seen, which is no reason to be sure on that side.
-        lower, upper = (upper - lower) / (stretches[1] - stretches[0] + 1e-300) * np.array(stretches)
+        # The fitted mean can level off past the scores that were seen, which is no reason to be sure there.
+        plain = (change(_STEP, by=averages.uncorrected) - change(-_STEP, by=averages.uncorrected)) / (2 * _STEP)
+        lower, upper = max((upper - lower) / (np.ptp(stretches) + 1e-300), plain, key=abs) * np.array(stretches)
     lower, upper = sorted([lower, upper])
     log_odds = averages.shares @ (after - before) + np.array([0, *stretches])
     limits = effect - np.hypot(lower, from_level), effect + np.hypot(upper, from_level)

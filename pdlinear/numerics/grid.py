@@ -96,7 +96,9 @@ def along(values: Floats, segment: Ints, fraction: Floats, out: Floats) -> None:
 
 
 def count_reached(edges: Floats, values: Floats) -> Ints:
-    """How many of up to 255 edges each value has reached: `searchsorted` without its branches."""
+    """How many edges each value has reached: `searchsorted`, but for a few edges without its branches."""
+    if len(edges) > 255:
+        return edges.searchsorted(values, "right")
     reached = np.ascontiguousarray(values) >= edges[:, None]
     return np.add.reduce(reached.view(np.uint8), axis=0, dtype=np.uint8).astype(np.intp)
 

@@ -12,6 +12,8 @@ MOST_KNOTS, _FEWEST_KNOTS = 48, 10
 _KNOTS_IN_ALL = 2_400
 _CANDIDATES = 256
 _MOST_CODES, _ROWS_PER_CODE = 128, 4
+# The numbers of firms or patients in a panel nearly fill their range, which a rounded measurement seldom does.
+MOST_SERIALS, _ROWS_PER_SERIAL, _SHARE_FILLED = 400, 2, 0.6
 _LARGE_TIE_SHARE, _LARGE_TIE_ROWS = 0.1, 5
 
 
@@ -20,17 +22,25 @@ def knot_count(columns: int, wanted: float = MOST_KNOTS) -> int:
 
 
 def place_knots(
-    marginal: Marginal, count: int, inliers: Range | None = None, period: float | None = None, by_rank: bool = False
+    marginal: Marginal,
+    count: int,
+    inliers: Range | None = None,
+    period: float | None = None,
+    by_rank: bool = False,
+    serials: bool = False,
 ) -> Grid:
     """About `count` knots at values of the column. The nearest and furthest outlier on each side get one too.
 
-    With `by_rank`, their places depend on the order of the values alone.
+    With `by_rank`, their places depend on the order of the values alone. With `serials`, each of a run of repeated
+    whole numbers gets one.
     """
     low, high = inliers or marginal.range
     inner = marginal.between(low, high)
     values, weights = _candidates(inner)
     if count == MOST_KNOTS and not by_rank and _are_codes(values, weights):
         count = _MOST_CODES
+    elif count == MOST_KNOTS and serials and _are_serials(inner):
+        (values, weights), count = inner.distinct(), MOST_SERIALS
     ties = values[weights >= max(_LARGE_TIE_SHARE * marginal.total, _LARGE_TIE_ROWS) * (1 - 1e-9)]
     if not (is_complete := len(values) <= count):
         # A tie's neighbours let the curve jump there.
@@ -56,6 +66,15 @@ def _candidates(marginal: Marginal) -> tuple[Floats, Floats]:
 def _are_codes(values: Floats, weights: Floats) -> bool:
     """Whether the values are a repeated few on a lattice, such as the numbers of trees that were measured often."""
     return len(values) <= _MOST_CODES and weights.mean() >= _ROWS_PER_CODE and Grid(values).is_lattice
+
+
+def _are_serials(marginal: Marginal) -> bool:
+    low, high = marginal.range
+    if high - low > MOST_SERIALS / _SHARE_FILLED or low % 1 or high % 1:
+        return False
+    values = marginal.distinct()[0]
+    is_run = max(_MOST_CODES, _SHARE_FILLED * (high - low)) < len(values) <= MOST_SERIALS and not (values % 1).any()
+    return is_run and marginal.total >= _ROWS_PER_SERIAL * len(values)
 
 
 def _progress(marginal: Marginal, values: Floats, by_rank: bool) -> Floats:

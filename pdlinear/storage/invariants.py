@@ -12,8 +12,8 @@ from pdlinear.record import Column
 from pdlinear.storage.codecs import require
 from pdlinear.storage.schema import AnyRecord
 
-# Knots are counted in a byte.
-_MOST_KNOTS = 250
+# More than any fit places.
+_MOST_KNOTS = 500
 # A standardised curve's figures are of order one. Squares of larger ones than this would overflow.
 _LARGEST_FIGURE = 1e100
 
