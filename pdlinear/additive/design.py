@@ -27,6 +27,7 @@ class Design:
     """The target is the first variable, and the first column of the rows. Terms are the others, then the surfaces.
 
     With groups, `group_ranks` numbers the group codes that occur. Terms in `dropped` are held at zero.
+    `known_bases` are the predictors', if they have been found already.
     """
 
     variables: Sequence[Variable]
@@ -36,6 +37,7 @@ class Design:
     surfaces: Sequence[SurfaceBasis] = ()
     dropped: frozenset[int] = frozenset()
     max_iter: int = 50
+    known_bases: Sequence[Basis] = ()
 
     @cached_property
     def fold_tables(self) -> tuple[PairTables, ...]:
@@ -63,7 +65,7 @@ class Design:
 
     @cached_property
     def bases(self) -> list[Basis]:
-        singles = [
+        singles = self.known_bases or [
             levels_basis(self.masses[j])
             if each.grid.levels
             else numeric_basis(each, self.tables.pair(j, j) / self.size)
@@ -82,6 +84,9 @@ class Design:
 
     def pilot(self, theta: Floats) -> Solution:
         return Solution.pilot(self.tables, self.bases, theta)
+
+    def with_bases_of(self, other: "Design") -> "Design":
+        return replace(self, known_bases=other.bases[: self.predictor_count])
 
     def without(self, terms: frozenset[int]) -> "Design":
         smaller = replace(self, dropped=self.dropped | terms)

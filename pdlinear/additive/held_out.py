@@ -5,7 +5,7 @@ fold's tables are subtracted from the whole, and the same penalised equations so
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from pdlinear.additive.solution import Solution
 from pdlinear.additive.surfaces import SurfaceBasis
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.located import Located
+from pdlinear.numerics.memory import LastResult
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class HeldOut:
     group_ranks: Ints | None
     leverage: Leverage | float
     optimism: float
+    _last: LastResult[tuple[Floats, Floats]] = field(default_factory=LastResult)
 
     @classmethod
     def of(cls, design: Design, solution: Solution) -> "HeldOut":
@@ -79,6 +81,9 @@ class HeldOut:
 
     def __call__(self, rows: Located) -> tuple[Floats, Floats]:
         """The target's curve at each row, and the held-out score."""
+        return self._last.of(rows, lambda: self._scores(rows))
+
+    def _scores(self, rows: Located) -> tuple[Floats, Floats]:
         observed = rows.curve(0, self.theta)
         if self.group_ranks is not None:
             scores, folds = np.empty(len(rows)), folds_of(rows, self.group_ranks)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pdlinear.additive.surfaces import SurfaceBasis, features_of
+from pdlinear.additive.surfaces import ROWS_AT_ONCE, SurfaceBasis, features_of
 from pdlinear.additive.terms import Variable
 from pdlinear.numerics.bordered_tables import BorderedTables
 from pdlinear.numerics.located import Located
@@ -17,7 +17,6 @@ from pdlinear.numerics.tabulate import tabulate
 _MOST_DENSE_LEVELS = 400
 # Dense tables are quicker up to this many slots, and beyond that while they hold fewer numbers than the rows do.
 _SLOTS_ALWAYS_DENSE = 4_500
-_ROWS_AT_ONCE = 4_096
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,8 @@ class Layout:
         members = (levels.T @ sparse.diags_array(rows.row_weights)).tocsc()
         border = np.zeros((many.sum(), len(inner.sums)))
         border[:, : sum(few.sizes)] = (members.tocsr() @ few.shares()).toarray()
-        for start in range(0, len(rows) * bool(surfaces), _ROWS_AT_ONCE):
-            piece = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(rows) * bool(surfaces), ROWS_AT_ONCE):
+            piece = slice(start, start + ROWS_AT_ONCE)
             border[:, sum(few.sizes) :] += members[:, piece] @ features_of(rows.keep(piece), surfaces)
         return BorderedTables(inner, border, (members @ levels).tocsr(), many, sizes)
 
@@ -69,7 +68,7 @@ def _dense(chosen: Located, rows: Located, surfaces: Sequence[SurfaceBasis]) -> 
     sizes = (*tables.sizes, *(surface.mix.shape[1] for surface in surfaces))
     sums, slots = np.zeros((sum(sizes), sum(sizes))), len(tables.sums)
     sums[:slots, :slots] = tables.sums
-    for part, piece in zip(chosen.pieces(_ROWS_AT_ONCE), rows.pieces(_ROWS_AT_ONCE)) if len(rows) else ():
+    for part, piece in zip(chosen.pieces(ROWS_AT_ONCE), rows.pieces(ROWS_AT_ONCE)) if len(rows) else ():
         roots = np.sqrt(piece.row_weights)[:, None]
         features = features_of(piece, surfaces) * roots
         sums[slots:, slots:] += features.T @ features

@@ -69,6 +69,7 @@ def fit_logistic(design: Design, start: Result | None = None) -> Result:
     # The weights have now taken shape, so the curves that are uncorrelated under them can be found.
     working = replace(design, rows=design.rows.map(rows))
     solution = regress(working, roughly(Solution.pilot(working.tables, working.bases, _RESPONSE, noise)))
+    design = design.with_bases_of(working)
     for count in range(1, design.max_iter + 1):
         rows, before = _after(rows, design, solution), solution
         working = replace(design, rows=design.rows.map(rows))

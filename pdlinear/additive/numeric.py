@@ -37,14 +37,18 @@ _BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
 _POOR_ERROR = 0.4
 # On a long table any difference is beyond noise, so the line must also save this share of the error.
 _WORTH_A_CHANGE = 0.02
-# A plainer fit is not tried if even its error in sample is this many times the held-out error of the bolder one.
+# Lines are not tried if even their error in sample is this many times the held-out error of the curves.
 _HOPELESS = 1.5
 _NEAR_A_BOUND = 3.0  # standard deviations of the noise
 
 
-def fit_numeric(design: Design, method: str, bounds: Range) -> Result:
-    """`bounds` are those that the target's nature sets, such as zero for a count."""
-    proposals = Proposals(design, method)
+def fit_numeric(design: Design, method: str, bounds: Range, start: Result | None = None) -> Result:
+    """`bounds` are those that the target's nature sets, such as zero for a count.
+
+    `start` is a fit with fewer pair terms. Sorts of fit that it has found too bold or too plain are not tried again.
+    """
+    proposals = Proposals(design, method, 1.0 if start is None else _uneven_spread(design, start))
+    before = None if start is None else start.proposal
 
     def calibrated(solution: Solution) -> Calibrated:
         return calibrate(
@@ -52,16 +56,18 @@ def fit_numeric(design: Design, method: str, bounds: Range) -> Result:
         )
 
     winner, kept = "", None
-    for name, solution in proposals.bent():
+    for name, solution in proposals.bent() if before in (None, "turning", "rising") else ():
         rival = calibrated(solution)
         if kept is None or _costs_prediction(design, kept, rival):
             winner, kept = name, rival
-    if kept is None or proposals.line_is_worth_trying(kept):
+    if kept is None or (start is None and proposals.line_is_worth_trying(kept)):
         rival = calibrated(proposals.line())
         if kept is None or _costs_prediction(design, kept, rival):
             winner, kept = "line", rival
-    if proposals.straight_is_worth_trying(kept) and _is_as_good(
-        design, kept, rival := calibrated(proposals.straight())
+    if (
+        before in (None, "straight")
+        and proposals.straight_is_worth_trying(kept)
+        and _is_as_good(design, kept, rival := calibrated(proposals.straight()))
     ):
         winner, kept = "straight", rival
     for solution in proposals.through_outliers(kept):
@@ -136,9 +142,7 @@ class Proposals:
     def line_is_worth_trying(self, kept: Calibrated) -> bool:
         if self.variable.grid.period is not None or np.allclose(kept.solution.theta, self.pilot.theta):
             return False
-        return (
-            min(self.pilot.error, kept.solution.with_target(self.pilot.theta).error) < _HOPELESS * kept.error + _EXACT
-        )
+        return min(self.pilot.error, kept.solution.with_target(self.pilot.theta).error) < kept.error + _EXACT
 
     def straight_is_worth_trying(self, kept: Calibrated) -> bool:
         is_straight = all(basis.trends is None for basis in self.pilot.bases) and np.allclose(
@@ -165,6 +169,14 @@ class Proposals:
         # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.
         chance = (np.sqrt(self.pilot.edf) + np.sqrt(df + 1)) ** 2 / max(rows - self.pilot.edf, 1)
         return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
+
+
+def _uneven_spread(design: Design, start: Result) -> Floats | float:
+    """The design effects of a fit with fewer pair terms. Those of groups are always measured anew."""
+    known = start.solution.noise.design_effects
+    if isinstance(known, float) or design.group_ranks is not None:
+        return 1.0
+    return np.append(known, np.ones(1 + sum(basis.size for basis in design.bases) - len(known)))
 
 
 def _costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bool:

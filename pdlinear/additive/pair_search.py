@@ -10,17 +10,19 @@ from pdlinear.additive.design import Design, scores_of
 from pdlinear.additive.smoothness import Block, Choice, Family, Spectra
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.spectra import amplitudes_between
-from pdlinear.additive.surfaces import Products, Side, SurfaceBasis, features_of
+from pdlinear.additive.surfaces import ROWS_AT_ONCE, Products, Side, SurfaceBasis, features_of
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.tables import slices_of
 
 # A pair term is built from at most so many curves of each column, and so many of their products.
-_CURVES_OF_A_SIDE, _PRODUCTS = 24, 150
+_CURVES_OF_A_SIDE, _PRODUCTS = 24, 100
 # All pairs are screened with a few curves of each column, and a shortlist is then judged in full.
 _SCREENED_CURVES, _SCREENED_LEVELS, _SHORTLIST = 7, 12, 16
 # The first pair needs a Bayes factor of this many times the number of pairs, which noise seldom gives.
 _FIRST_PAIR_ODDS = 3.0
+# Twice the log Bayes factor below which a screened pair is not worth the time that judging it takes.
+_LEAST_SCREENED_EVIDENCE = 2.0
 _MOST_FOUND = 20
 _PULL_TO_USUAL = 0.3
 Pair = tuple[int, int]
@@ -82,7 +84,7 @@ def promising_surfaces(design: Design, solution: Solution) -> list[SurfaceBasis]
 
 
 def _screened(design: Design, residuals: Residuals) -> list[Pair]:
-    """All pairs, the most promising first, by the products of each column's few smoothest curves."""
+    """The pairs that show any promise, the best first, by the products of each column's few smoothest curves."""
     most = max(1, _SCREENED_CURVES_IN_ALL // design.predictor_count)
     counts = [min(most, _SCREENED_LEVELS if each.grid.levels else _SCREENED_CURVES) for each in design.variables[1:]]
     sides = [side.first(count) for side, count in zip(sides_of(design), counts)]
@@ -94,7 +96,8 @@ def _screened(design: Design, residuals: Residuals) -> list[Pair]:
         terms = squares * odds / (1 + odds) - np.log1p(odds)
         evidence = np.maximum(evidence, np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1))
     first, second = np.triu_indices(len(sides), 1)
-    order = np.argsort(-evidence[first, second], kind="stable")
+    evidence = evidence[first, second]
+    order = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > _LEAST_SCREENED_EVIDENCE)]
     return list(zip(first[order].tolist(), second[order].tolist()))
 
 
@@ -146,7 +149,7 @@ def _surface_sums(
         np.zeros(count),
         np.zeros((0 if ranks is None else ranks.max() + 1, count)),
     )
-    for piece in rows.pieces(4_096) if len(rows) else ():
+    for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
         terms = features_of(piece, surfaces) * residuals(piece)[:, None]
         sums += terms.sum(axis=0)
         squares += (

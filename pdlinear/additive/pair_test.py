@@ -8,7 +8,7 @@ import numpy as np
 from pdlinear.additive.design import Design
 from pdlinear.additive.pair_search import Pair, Residuals, surface_spectra, surfaces_for
 from pdlinear.additive.solution import Solution
-from pdlinear.additive.surfaces import SurfaceBasis
+from pdlinear.additive.surfaces import ROWS_AT_ONCE, SurfaceBasis
 from pdlinear.numerics.arrays import Floats, Ints, chunks
 from pdlinear.numerics.located import Located
 
@@ -50,7 +50,7 @@ def _moments(
     moments = tuple(
         (np.zeros(m), np.zeros((m, m)), np.zeros((groups, m))) for m in (each.mix.shape[1] for each in surfaces)
     )
-    for piece in rows.pieces(4_096) if len(rows) else ():
+    for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
         weighted, roots = residuals(piece), np.sqrt(1 if piece.frequencies is None else piece.frequencies[:, None])
         if ranks is not None:
             members = sparse.csr_array(

@@ -13,7 +13,8 @@ from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.threads import one_blas_thread
 
 # One strong pair inflates the noise that the others are judged against, so the search is made again with it fitted.
-_SEARCHES = 2
+# Pairs are strong if they remove this share of the error.
+_SEARCHES, _STRONG = 2, 0.1
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,19 @@ class Plan:
             surfaces = promising_surfaces(result.design, result.solution)
             if {each.columns for each in surfaces} <= {each.columns for each in design.surfaces}:
                 break
-            larger = self._fit(with_pairs := replace(design, surfaces=surfaces), result)
+            larger = self._fit(with_pairs := replace(design.with_bases_of(result.design), surfaces=surfaces), result)
             if larger.r2_predict <= result.r2_predict:
                 break
+            are_strong = 1 - larger.r2_predict < (1 - _STRONG) * (1 - result.r2_predict)
             design, result = with_pairs, larger
+            if not are_strong:
+                break
         return design, result
 
     def _fit(self, design: Design, start: Result | None = None) -> Result:
         target = design.variables[0]
         if len(target.grid) == 2 and target.kind != "linear":
             return fit_logistic(design, start)
-        return fit_classes(design) if target.grid.levels else fit_numeric(design, self.method, self.bounds)
+        if target.grid.levels:
+            return fit_classes(design)
+        return fit_numeric(design, self.method, self.bounds, None if design.dropped else start)

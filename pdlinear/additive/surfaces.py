@@ -4,7 +4,7 @@ A pair term is spanned by products of the two columns' smoothest curves, less al
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,12 +14,13 @@ from pdlinear.additive.terms import Basis, Variable
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.bases import principal_curves
 from pdlinear.numerics.located import Located
+from pdlinear.numerics.memory import LastResult
 
 _MOST_SURFACES = 64
 # A curve's prior size falls with its rank in roughness, to this power.
 _DECAY = 1.5
 _MOST_VARIANCE_OFF_THE_ROWS = 30
-_ROWS_AT_ONCE = 4_096
+ROWS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Products:
 
     def gram(self, rows: Located) -> Floats:
         total = np.zeros((self.count, self.count))
-        for piece in rows.pieces(_ROWS_AT_ONCE) if len(rows) else ():
+        for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
             products = self.at(piece)
             if piece.weights is not None:
                 products *= np.sqrt(piece.weights)[:, None]
@@ -83,6 +84,7 @@ class SurfaceBasis:
 
     products: Products
     mix: Floats
+    _features: LastResult[Floats] = field(default_factory=LastResult)
 
     @classmethod
     def of(cls, products: Products, gram: Floats) -> "SurfaceBasis":
@@ -107,7 +109,8 @@ class SurfaceBasis:
         return Basis(ones, [Block.by_roughness(Family.SURFACE, len(ones))] if len(ones) else [], ones, ones)
 
     def features(self, rows: Located) -> Floats:
-        return self.products.at(rows) @ self.mix
+        # Rows that differ only in their target or their weights share this array.
+        return self._features.of(rows.fractions[self.columns[0]], lambda: self.products.at(rows) @ self.mix)
 
     def factors(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Curves at the slots of each column, whose products add up to the surface."""
