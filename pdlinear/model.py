@@ -85,7 +85,7 @@ class Model:
         --------
         >>> df = pd.DataFrame({"x": range(1, 21), "y": range(2, 42, 2)})
         >>> pdlinear.fit_ace(df, "y").to_json()[:12]
-        '{"format":2,'
+        '{"format":3,'
         """
         return self._json
 

@@ -25,7 +25,7 @@ from pdlinear.numerics.lowess import waves_at
 from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.tables import Tables
-from pdlinear.numerics.tabulate import tabulate
+from pdlinear.numerics.tabulate import tabulate_knots
 from pdlinear.numerics.threads import in_parallel
 
 # The correction to smearing has so many smooth curves. What it adds is at most this share of the terms' spread.
@@ -65,7 +65,6 @@ def calibrate(design: Design, solution: Solution, bounds: Range) -> Calibrated:
     inverse = _inverse(grid, theta, bounds, through_outliers=np.allclose(solution.theta, design.target.line))
     scores = _score_knots(inverse, theta, solution.error)
     tables, counts, squares = design.rows.sum(partial(_tabulate, held_out=held_out, grid=Grid(scores), spread=spread))
-    tables = tables.without_gaps()
 
     edges = _bin_edges(spread)
     shares = counts.sum(axis=0) / design.size
@@ -130,7 +129,7 @@ def _tabulate_piece(rows: Located, held_out: HeldOut, grid: Grid, spread: float)
     cells += (segments + (fractions > 0.5)).astype(np.intp) * _RESIDUAL_BINS
     counts = np.bincount(cells, rows.weights, len(grid) * _RESIDUAL_BINS).reshape(-1, _RESIDUAL_BINS).astype(float)
     pair = rows.columns([0]).with_column(1, len(grid) + 1, segments, fractions)
-    return tabulate(pair), counts, float(np.square(residuals) @ rows.row_weights)
+    return tabulate_knots(pair), counts, float(np.square(residuals) @ rows.row_weights)
 
 
 def _means(

@@ -45,12 +45,12 @@ class End:
         turns = ranks[half + 1 : -1][steps[1:] * steps[:-1] < -1e-18]
         if len(turns) > 1 or (len(turns) and turns[0] > 1 - _LAST_ROWS):
             level = room[half:] @ (values - long @ values * distances)[half:] / room[half:].sum()
-            return cls(distances, values, half, level, long, _line_weights(distances, room, 0) @ values)
+            return cls(distances, values, half, level, long, float(_line_weights(distances, room, 0) @ values))
         start = min(float(np.interp(1 - _END_MASS, ranks, distances)), -_END_RANGE)
         knots = np.arange(len(ranks))
         chord = np.maximum(1 - np.abs(knots - np.interp(start, distances, knots)), 0)
         chord[-1] -= 1
-        return cls(distances, values, half, values[-1], chord / start, long @ values)
+        return cls(distances, values, half, values[-1], chord / start, float(long @ values))
 
     @cached_property
     def slope(self) -> float:

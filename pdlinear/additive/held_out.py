@@ -16,6 +16,9 @@ from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.memory import LastResult
 
+# A row that nearly sets its own fit has a residual close to rounding error, so only its first digits can be trusted.
+_ODDS_THAT_MAGNIFY_ROUNDING = 1e3
+
 
 @dataclass(frozen=True)
 class Leverage:
@@ -50,7 +53,7 @@ class Leverage:
             leverage += 0 if apart is None else features**2 @ apart
         core = np.hstack(design)
         within = np.einsum("nk,nk->n", core @ self.inverse, core) * rows.unit_weights
-        return within / np.maximum(1 - within, 1e-8) + leverage * rows.unit_weights
+        return within / np.maximum(1 - within, 1e-5) + leverage * rows.unit_weights
 
 
 @dataclass(frozen=True)
@@ -96,4 +99,5 @@ class HeldOut:
             odds = self.leverage.odds(rows, self.surfaces)
         else:
             odds = np.array(self.leverage / max(1 - self.leverage, 1e-3))
-        return observed, observed - residuals * (1 + odds * self.optimism)
+        residuals *= 1 + odds * self.optimism
+        return observed, observed - np.where(odds > _ODDS_THAT_MAGNIFY_ROUNDING, residuals.round(2), residuals)

@@ -133,10 +133,10 @@ class Proposals:
         return regress(self.design, roughly(self.pilot.straightened()))
 
     def through_outliers(self, kept: Calibrated) -> Iterator[Solution]:
-        """Straight lines that do not level off before the predictors' outliers, if those may lie on them."""
+        """Straight lines that do not level off before the predictors' outliers, if those lie precisely on them."""
         if self.variable.grid.period is None and any(any(each.grid.outliers) for each in self.design.variables[1:]):
             start = self.pilot.through_outliers().straightened()
-            if start.error < kept.error:
+            if start.error < min(kept.error, 1 - _PLAIN_LINE_R2):
                 yield regress(self.design, roughly(start))
 
     def line_is_worth_trying(self, kept: Calibrated) -> bool:
@@ -192,7 +192,7 @@ def _costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bo
 def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
     """The one-standard-error rule (Breiman and others 1984): curves must predict better than lines to be kept.
 
-    A bend of the target that its likelihood clearly calls for needs only to predict no worse.
+    A bend of the target that its likelihood clearly calls for is kept unless it costs prediction.
     """
     if straight.error < _EXACT:
         return True
@@ -200,11 +200,11 @@ def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
     # The way back to the target's units can mimic a predictor's bend, so lines must also be as good before it.
     if not is_bent and design.size * np.log(straight.theta_error / kept.theta_error) > _CLEAR_CURVES:
         return False
-    squared, absolute = _Gains.of(design, kept, straight).standard_errors()
     evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
-    is_called_for = is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error
-    allowance = 0 if is_called_for else _WITHIN_NOISE[0] * min(1, _SHORT_TABLE / design.size)
-    return squared > -allowance and absolute > -_WITHIN_NOISE[1]
+    if is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error:
+        return _costs_prediction(design, kept, straight)
+    squared, absolute = _Gains.of(design, kept, straight).standard_errors()
+    return squared > -_WITHIN_NOISE[0] * min(1, _SHORT_TABLE / design.size) and absolute > -_WITHIN_NOISE[1]
 
 
 @dataclass(frozen=True)

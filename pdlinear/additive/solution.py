@@ -24,7 +24,7 @@ SMALLEST_ERROR = 1e-12
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-6
 # With less, a row that is alone in its level would lose its held-out residual to rounding.
-_SMALLEST_PENALTY_OF_LEVELS = 1e-7
+_SMALLEST_PENALTY_OF_LEVELS = 1e-5
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,16 @@ def transform(record: AnyRecord, data: pd.DataFrame, reader: Reader, fill: bool 
     columns = reader.read(data, terms)
     order = sorted(range(len(terms)), key=lambda j: where[terms[j].column.label])
     block = np.empty((len(terms), len(data)))
-    for row, j in zip(block, order):
-        term, values = terms[j], columns[j]
+
+    def write(position: int) -> None:
+        row, term, values = block[position], terms[order[position]], columns[order[position]]
         term.curve(values, out=row)
         if fill and isinstance(term, AdditiveTerm) and term is not target:
             row[np.isnan(values)] = term.curve.gap
         if reader.extrapolate == "nan":
             row[reader.refused([values], [term])] = np.nan
+
+    list(in_parallel(write, range(len(terms)), block.size))
     result = with_columns(data, [terms[j].column.label for j in order], block.T)
 
     for pair in record.pairs if isinstance(record, AdditiveRecord) else ():

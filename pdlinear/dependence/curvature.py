@@ -1,15 +1,21 @@
 """Cubic against linear regression of many columns on one, with a test that allows uneven spread."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from pdlinear.numerics.arrays import CHUNK, Floats, chunks
+from pdlinear.dependence.bends import Regressions, Responses
+from pdlinear.numerics.arrays import Floats, Mask
 from pdlinear.numerics.cubic import Cubic, cubic_regressions, first_powers
+from pdlinear.numerics.threads import in_parallel, one_blas_thread
 
 _HEAVY_TAILED_KURTOSIS = 9.0
 # The score statistic cannot pass the number of rows, so in a table shorter than this it misses even an exact curve.
 _ROWS_FOR_SCORE_TEST_ALONE = 100
+# In a table this long, so few gaps change no row's leverage enough to move a p-value.
+_FEW_GAPS, _ROWS_WITH_SLIGHT_LEVERAGE = 0.1, 1_000
 
 
 @dataclass(frozen=True)
@@ -23,96 +29,71 @@ class Curvature:
     unevenness: Floats
 
     @classmethod
+    @one_blas_thread()
     def among(
         cls, columns: Floats, weights: Floats | None, frequencies: Floats | None, fewest_rows: int
     ) -> "Curvature":
         """From each row of `columns` to each other one, on the cells that both have. NaN where too few do."""
-        present, ones = columns == columns, np.ones(columns.shape[1])
-        counts = Counts(ones if weights is None else weights, ones if frequencies is None else frequencies)
-        groups: dict[bytes, list[int]] = {}
-        for j, pattern in enumerate(np.packbits(present, axis=1)):
-            groups.setdefault(pattern.tobytes(), []).append(j)
+        present, length = columns == columns, columns.shape[1]
+        counts = np.array([np.ones(length) if each is None else each for each in (weights, frequencies)])
         figures = np.full((6, len(columns), len(columns)), np.nan)
-        for effects in groups.values():
-            stack = columns if len(groups) == 1 else columns[effects]
-            for cause, values in enumerate(columns):
-                shared = present[cause] & present[effects[0]]
-                figures[0, cause, effects] = size = counts.weights @ shared
-                if size > fewest_rows - 1e-6:
-                    pair = (
-                        (values, stack, counts)
-                        if shared.all()
-                        else (values[shared], stack.compress(shared, axis=1), counts[shared])
-                    )
-                    figures[1:, cause, effects] = _regress(*pair)
+        for effects, rows in _alike_in_gaps(present):
+            responses = Responses.of(columns[effects][:, rows])
+            regress = partial(_regress, responses=responses, counts=counts[:, rows], fewest_rows=fewest_rows)
+            found = in_parallel(regress, list(columns[:, rows]), len(columns) * responses.values.size / 4)
+            figures[:, :, effects] = np.stack(list(found), axis=1)
         return cls(figures[0], figures[1], cubic_regressions(figures[1:4])[1], figures[4], figures[5])
 
 
-@dataclass(frozen=True)
-class Counts:
-    """Each row's weight, and the number of repeated rows that it stands for."""
+def _alike_in_gaps(present: Mask) -> Iterator[tuple[list[int], Mask | slice]]:
+    """Columns that can be regressed together, and their rows. A few gaps in a long table do not part them."""
+    groups: dict[bytes, list[int]] = {}
+    length = present.shape[1]
+    nearly_whole = length - present.sum(axis=1) <= _FEW_GAPS * length * (length >= _ROWS_WITH_SLIGHT_LEVERAGE)
+    for j, pattern in enumerate(np.packbits(present, axis=1)):
+        groups.setdefault(b"" if nearly_whole[j] else pattern.tobytes(), []).append(j)
+    return ((effects, present[effects[0]] if pattern else slice(None)) for pattern, effects in groups.items())
 
-    weights: Floats
-    frequencies: Floats
 
-    def __getitem__(self, rows: np.ndarray) -> "Counts":
-        return Counts(self.weights[rows], self.frequencies[rows])
+def _regress(cause: Floats, responses: Responses, counts: Floats, fewest_rows: int) -> Floats:
+    """For each response: its rows, its correlations with the orthonormal polynomials, the p-value and the unevenness.
+
+    `counts` holds the rows' weights and frequencies.
+    """
+    weights, frequencies = counts
+    if np.isnan(cause.sum()):
+        weights, cause = weights * (cause == cause), np.nan_to_num(cause)
+    size = weights.sum()
+    rows = size - np.bincount(responses.gap_columns, weights[responses.gap_rows], len(responses.values))
+    figures, enough = np.full((6, len(rows)), np.nan), rows > fewest_rows - 1e-6
+    figures[0] = rows
+    if enough.any():
+        figures[1:, enough] = _figures(cause, responses, weights / size, frequencies, size)[:, enough]
+    return figures
 
 
-def _regress(cause: Floats, effects: Floats, counts: Counts) -> Floats:
-    """For each effect: its correlations with the three orthonormal polynomials, the p-value and the unevenness."""
-    size = counts.weights.sum()
-    shares = counts.weights / size
-    centred = cause - shares @ cause
+def _figures(cause: Floats, responses: Responses, shares: Floats, frequencies: Floats, size: float) -> Floats:
+    centred = (cause - shares @ cause) * (shares > 0)
     raised = first_powers(centred / (np.sqrt(shares @ centred**2) + 1e-150), 3)
     moments = np.append(raised @ shares, raised @ (raised[2] * shares))
     terms = np.array([np.ones(len(cause)), *Cubic.of(moments).whiten(raised - moments[:3, None])])
-    slopes = effects @ (terms * shares).T
-    statistic, error, sizes = _test_bends(terms, effects, slopes, counts, fitted=2)
+    cubics = Regressions(terms, responses, shares, frequencies)
+    slopes, (statistic, error, sizes) = cubics.slopes, cubics.test(fitted=2)
     pvalues, df = _chi_square_tail(statistic, terms), np.count_nonzero(terms[2:].any(axis=1))
     if moments[3] > _HEAVY_TAILED_KURTOSIS:
         damping, bounded = _bounded_terms(cause, shares)
-        damped = effects * damping
-        pvalues = _chi_square_tail(
-            _test_bends(bounded, damped, damped @ (bounded * shares).T, counts, fitted=4)[0], bounded
-        )
+        damped = Regressions(bounded, replace(responses, values=responses.values * damping), shares, frequencies)
+        pvalues = _chi_square_tail(damped.test(fitted=4)[0], bounded)
     elif size < _ROWS_FOR_SCORE_TEST_ALONE and df:
         from scipy.special import fdtrc
 
         # Both the robust and the classical Wald test must agree, since either alone is lax in its own way.
-        robust, left, _ = _test_bends(terms, effects, slopes, counts, fitted=4)
+        robust, left, _ = cubics.test(fitted=4)
         classical = (size - 4) * (slopes[:, 2:] ** 2).sum(axis=1) / (left + 1e-300)
         pvalues = np.minimum(pvalues, 2 * fdtrc(df, size - 4, np.minimum(robust, classical).clip(0) / df))
     correlations = slopes[:, 1:] / np.sqrt(error + slopes[:, 1] ** 2 + 1e-300)[:, None]
     unevenness = (sizes[:, 1:] ** 2).sum(axis=1) / np.maximum(error - sizes[:, 0] ** 2, 1e-24)
     return np.array([*correlations.T, pvalues, unevenness])
-
-
-def _test_bends(
-    terms: Floats, effects: Floats, slopes: Floats, counts: Counts, fitted: int
-) -> tuple[Floats, Floats, Floats]:
-    """A test statistic for the last two terms, the mean squared residual, and the slopes of the absolute residuals.
-
-    The terms' variance is taken row by row from the residuals of the first `fitted` terms, inflated by
-    leverage. Four terms give the HC3 Wald test. Two give its score test, which is safer at high leverage.
-    """
-    shares = counts.weights / counts.weights.sum()
-    unit_shares = shares / counts.frequencies
-    bends = terms[2:] / np.maximum(1 - np.einsum("kn,kn->n", terms[:fitted], terms[:fitted]) * unit_shares, 1e-6)
-    scaled = bends * unit_shares
-    products = (
-        np.array([scaled[0] * bends[0], scaled[0] * bends[1], scaled[1] * bends[1], np.ones(len(shares))]) * shares
-    )
-    sizes, squares = np.zeros((2, len(effects), 4))
-    for piece in chunks(len(shares), max(1_024, 4 * CHUNK // len(effects))):
-        residuals = slopes[:, :fitted] @ terms[:fitted, piece]
-        residuals -= effects[:, piece]
-        sizes += np.abs(residuals, out=residuals) @ (terms[:, piece] * shares[piece]).T
-        squares += np.square(residuals, out=residuals) @ products[:, piece].T
-    # The covariance of the two slopes is [[a, b], [b, c]]. The ridge stands in for a term that is absent.
-    ridge = 1e-24 + 1e-12 * (squares[:, 0] + squares[:, 2])
-    a, b, c, (first, second) = squares[:, 0] + ridge, squares[:, 1], squares[:, 2] + ridge, slopes[:, 2:].T
-    return (c * first**2 - 2 * b * first * second + a * second**2) / (a * c - b * b), squares[:, 3], sizes
 
 
 def _bounded_terms(cause: Floats, shares: Floats) -> tuple[Floats, Floats]:

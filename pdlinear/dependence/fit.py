@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdlinear.dependence.maximal import Side, maximal_correlations
+from pdlinear.dependence.maximal import Side, maximal_correlations, strengths
 from pdlinear.errors import OptionError
 from pdlinear.frames.checks import FEWEST_ROWS, RandomState, check_count, generator
 from pdlinear.frames.dataset import Dataset, Request
@@ -23,10 +23,13 @@ from pdlinear.numerics.knots import knot_count, place_knots
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.rows import Rows
 from pdlinear.numerics.tables import Tables
-from pdlinear.numerics.tabulate import tabulate
+from pdlinear.numerics.tabulate import tabulate_knots
+from pdlinear.numerics.threads import in_parallel, one_blas_thread
 from pdlinear.progress import progress_bar
 
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 600_000
+# With fewer rows than this in each cell, shuffling them is the quicker way to draw a table.
+_ROWS_PER_CELL_TO_SHUFFLE = 7
 
 
 def corr(frame: pd.DataFrame, columns: Labels, kinds: Mapping[Any, Kind] | None, weighting: Weighting) -> pd.DataFrame:
@@ -71,14 +74,22 @@ def independence_test(
     pair = _occupied(_contingency_tables(dataset).pair(0, 1))
     margins = pair.sum(axis=1), pair.sum(axis=0)
     sides = [Side.of(counts, column.has_levels) for counts, column in zip(margins, dataset.columns)]
-    evidence, estimate = maximal_correlations(pair[None], *sides)
-    # Permuting one column draws a table with these margins, which SciPy does without visiting the rows.
-    permuted, as_strong = random_table(*(counts.astype(int) for counts in margins), seed=rng), 0
-    with progress_bar(n_resamples, "permutations", progress) as bar:
-        for batch in chunks(n_resamples, max(1, _CELLS_AT_ONCE // pair.size)):
-            tables = permuted.rvs(batch.stop - batch.start).astype(float)
-            as_strong += int((maximal_correlations(tables, *sides)[0] >= evidence - 1e-9 * abs(evidence)).sum())
-            bar.update(len(tables))
+    estimate, [observed] = maximal_correlations(pair[None], *sides)[1], strengths(pair[None], *sides)
+    # Permuting one column draws a table with these margins, which SciPy can do without visiting the rows.
+    permuted = random_table(*(counts.astype(int) for counts in margins))
+    method = "boyett" if pair.sum() < _ROWS_PER_CELL_TO_SHUFFLE * pair.size else "patefield"
+
+    def count_as_strong(job: tuple[slice, int]) -> int:
+        batch, seed = job
+        tables = permuted.rvs(batch.stop - batch.start, method=method, random_state=np.random.default_rng(seed))
+        return int((strengths(tables, *sides) >= observed - 1e-6 * abs(observed)).sum())
+
+    batches, as_strong = list(chunks(n_resamples, max(1, _CELLS_AT_ONCE // pair.size))), 0
+    jobs = list(zip(batches, rng.integers(2**63, size=len(batches)).tolist()))
+    with progress_bar(n_resamples, "permutations", progress) as bar, one_blas_thread():
+        for batch, count in zip(batches, in_parallel(count_as_strong, jobs, n_resamples * pair.size)):
+            as_strong += count
+            bar.update(batch.stop - batch.start)
     index = pd.MultiIndex.from_arrays([label_index([label]) for label in labels], names=["x", "y"])
     result = pd.DataFrame({"statistic": estimate, "pvalue": (1 + as_strong) / (1 + n_resamples)}, index=index)
     summary = {"method": "independence_test", "x": plain_label(labels[0]), "y": plain_label(labels[1])}
@@ -97,9 +108,9 @@ def _contingency_tables(dataset: Dataset) -> Tables:
 
     def count_rows(part: Rows) -> Tables:
         located = Located.of(grids, part)
-        return tabulate(replace(located, fractions=[np.zeros(len(located))] * len(grids)))
+        return tabulate_knots(replace(located, fractions=[np.zeros(len(located))] * len(grids)))
 
-    return dataset.rows.sum(count_rows).without_gaps()
+    return dataset.rows.sum(count_rows)
 
 
 def _occupied(pair: Floats) -> Floats:

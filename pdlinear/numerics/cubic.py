@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from pdlinear.numerics.arrays import CHUNK, Floats, chunks
+from pdlinear.numerics.arrays import Floats, chunks
+from pdlinear.numerics.threads import in_parallel
 
 # No smaller gain is ever called curved.
 LEAST_GAIN = 0.002
+_CELLS_AT_ONCE = 131_072
 _POWERS = np.vander(np.linspace(-1, 1, 4), increasing=True)
 _POLYNOMIALS = np.linalg.qr(_POWERS)[0]
 
@@ -80,7 +84,8 @@ def cubic_regressions(correlations: Sequence[Floats] | Floats) -> tuple[Floats, 
 class PairSums:
     """`powers[k, i, j]` sums u[i] to the power k over the rows that it shares with v[j].
 
-    `products[k, i, j]` sums u[i] to the power k + 1, times v[j]. Both should be roughly standardised.
+    `products[k, i, j]` sums u[i] to the power k + 1, times v[j]. Both should be roughly standardised. Without
+    gaps `powers` is the same for every j, and is given once.
     """
 
     powers: Floats
@@ -98,19 +103,21 @@ class PairSums:
             high = np.einsum("kin,in->ki", raised, raised[2])
             powers = np.vstack([np.full(len(u), u.shape[1]), raised.sum(axis=2), high])[:, :, None]
         products = (raised[:3].reshape(3 * len(u), -1) @ v.T).reshape(3, len(u), len(v))
-        return cls(np.broadcast_to(powers, (7, len(u), len(v))), products)
+        return cls(powers, products)
 
     @classmethod
     def among(
         cls, curves: Sequence[Callable[[Floats], Floats]], columns: Sequence[Floats], weights: Floats | None = None
     ) -> "PairSums":
         """Between every two columns, each seen through its curve."""
-        width = len(columns)
-        total = cls(np.zeros((7, width, width)), np.zeros((3, width, width)))
-        for rows in chunks(len(columns[0]), max(2_048, 4 * CHUNK // width)):
+        width, length = len(columns), len(columns[0])
+
+        def of_chunk(rows: slice) -> PairSums:
             values = np.array([curve(column[rows]) for curve, column in zip(curves, columns)])
-            total += cls.between(values, values, None if weights is None else weights[rows])
-        return total
+            return cls.between(values, values, None if weights is None else weights[rows])
+
+        pieces = in_parallel(of_chunk, list(chunks(length, max(2_048, _CELLS_AT_ONCE // width))), width * length)
+        return reduce(add, pieces) if length else cls(np.zeros((7, width, width)), np.zeros((3, width, width)))
 
     def __add__(self, other: "PairSums") -> "PairSums":
         return PairSums(self.powers + other.powers, self.products + other.products)
@@ -121,12 +128,13 @@ class PairSums:
         `reverse` holds the sums from v to u, where they are not the same columns.
         """
         shared = np.maximum(self.powers[0], 1)
-        v = Cubic.of((reverse or self).powers[1:].transpose(0, 2, 1) / shared)
+        theirs = (reverse or self).powers.transpose(0, 2, 1)
+        v = Cubic.of(theirs[1:] / np.maximum(theirs[0], 1))
         return Cubic.of(self.powers[1:] / shared).correlations(v, self.products / shared)
 
     def mean_sd_skew(self) -> tuple[Floats, Floats, Floats]:
         """Each column's own figures. The standard deviation divides by n - 1."""
-        rows, *sums = np.einsum("kii->ki", self.powers[:4])
+        rows, *sums = np.einsum("kii->ki", np.broadcast_to(self.powers[:4], (4, *self.products.shape[1:])))
         m1, m2, m3 = sums / rows
         variance = m2 - m1 * m1
         return m1, np.sqrt(variance * rows / (rows - 1)), (m3 - 3 * m1 * variance - m1**3) / variance**1.5

@@ -1,6 +1,7 @@
 """Summing dense pair tables over rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,13 @@ def tabulate(rows: Located) -> Tables:
     for own in slices:
         sums[own.stop :, own] = sums[own, own.stop :].T
     return Tables(sums, rows.sizes)
+
+
+def tabulate_knots(rows: Located) -> Tables:
+    """The tables of the knots alone, in which each pair has only the rows that it shares."""
+    if any(segments.max(initial=0) == size - 1 for segments, size in zip(rows.segments, rows.sizes)):
+        return tabulate(rows).without_gaps()
+    return tabulate(replace(rows, sizes=tuple(size - 1 for size in rows.sizes)))
 
 
 def _add_strip(

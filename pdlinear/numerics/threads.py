@@ -7,7 +7,7 @@ and SciPy also bring a pool each, and the two spin against each other in a loop 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock, current_thread, main_thread
 from typing import Any, TypeVar
@@ -15,15 +15,9 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_KNOTS_WORTH_THREADS = 1_000
 _CELLS_WORTH_THREADS = 300_000
 
 _owner = Lock()
-
-
-def threads_for(knots: int) -> AbstractContextManager[None]:
-    """One thread, unless the pair tables have so many knots that more will pay."""
-    return one_blas_thread() if knots < _KNOTS_WORTH_THREADS else nullcontext()
 
 
 @contextmanager

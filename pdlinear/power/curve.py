@@ -9,6 +9,7 @@ from pdlinear.numerics.outliers import Range
 from pdlinear.power.yeojohnson import Tails
 
 _MOST_SLOPE_CHANGE, _MOST_FLATTENING_TO_OUTLIERS = 5.0, 1e3
+_STEPS = np.append(0, np.geomspace(1e-6, 1, 49))
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,10 @@ class PowerCurve:
         if self.is_straight:
             return self
         ends, extremes = ((np.array(each)[:, None] - self.shift) / self.scale for each in (inliers, whole))
-        steps = np.append(0, np.geomspace(1e-6, 1, 49))
-        points = np.hstack([ends + 2 * flattening * (ends - ends[::-1]) * steps, ends + (extremes - ends) * steps])
+        points = np.hstack([ends + 2 * flattening * (ends - ends[::-1]) * _STEPS, ends + (extremes - ends) * _STEPS])
         with np.errstate(invalid="ignore", divide="ignore"):
             changes = self.tails.log_slope(points) - self.tails.log_slope(ends)
-        least = -np.log([flattening, _MOST_FLATTENING_TO_OUTLIERS]).repeat(len(steps))
+        least = -np.log([flattening, _MOST_FLATTENING_TO_OUTLIERS]).repeat(len(_STEPS))
         steady = (changes > least) & (changes < np.log(_MOST_SLOPE_CHANGE))
         return replace(self, low=float(points[0, steady[0]].min()), high=float(points[1, steady[1]].max()))
 

@@ -64,7 +64,7 @@ def fit_power(dataset: Dataset, options: PowerOptions) -> PowerRecord:
             curve=found.after.curves[j] if options.standardize else _unstandardized(found, j),
             transform=str(found.expressions[j] or describe(found.after.curves[j])),
             knots=survey.grids[j].knots,
-            mass=survey.mass(j),
+            mass=survey.masses[j],
             skew_before=found.before.skews[j],
             skew_after=found.after.skews[j],
             note=found.notes[j] or _why_left_alone(found, j),

@@ -18,7 +18,7 @@ class Pairs:
     def __init__(self, tables: Tables) -> None:
         self.tables, width = tables, len(tables.sizes)
         starts = [own.start for own in tables.slices]
-        counts = np.add.reduceat(tables.sums, starts, axis=1)
+        counts = np.array([tables.sums[own].sum(axis=0) for own in tables.slices]).T
         self.shared = np.maximum(np.add.reduceat(counts, starts, axis=0), 1)
         self._per_row = np.repeat(1 / self.shared, tables.sizes, axis=1)
         self._masses = counts * self._per_row.T
@@ -50,21 +50,22 @@ class Pairs:
         return r2, gain + v.regress(u, (ours[0] @ joint) @ theirs[:3].transpose(0, 2, 1))[1]
 
     def among(self, curves: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """Set every column's curve; give the R-squared and the cubic gain from each column to each."""
+        """The R-squared and the cubic gain from each column to each, for the curves that are set."""
         products = self._products_among(curves)
         return Cubic.of(self._moments).regress(Cubic.of(self._moments.transpose(0, 2, 1)), products)
 
     def spearman_strength(self) -> Floats:
         masses = [self.tables.mass(j) / self.shared[j, j] for j in range(len(self.shared))]
-        return np.sqrt(self.among([first_powers(standardized(np.cumsum(m) - m / 2, m), 6) for m in masses])[0])
+        ranks = [first_powers(standardized(np.cumsum(m) - m / 2, m), 6) for m in masses]
+        for column, curve in enumerate(ranks):
+            self.set(column, curve)
+        return np.sqrt(self.among(ranks)[0])
 
     def _products(self, column: int, candidates: Floats, others: Ints) -> tuple[Floats, Floats]:
         pushed = self._pushed[:, others, self.tables.slices[column]].transpose(0, 2, 1)
         return candidates[:3] @ pushed[0], candidates[0] @ pushed[1:]
 
     def _products_among(self, curves: Sequence[Floats]) -> Floats:
-        for column, curve in enumerate(curves):
-            self.set(column, curve)
         return np.stack([each[:3] @ self._pushed[0, :, own].T for each, own in zip(curves, self.tables.slices)], 1)
 
 
@@ -93,6 +94,27 @@ class CompletePairs(Pairs):
         return squares[0], squares[1] + squares[2]
 
 
-def fastest_pairs(tables: Tables) -> Pairs:
-    pairs = CompletePairs(tables)
-    return pairs if np.ptp(pairs.shared) < 1e-6 * pairs.shared.max() else Pairs(tables)
+class Following:
+    """Pairs that keep up with a search's choice among each column's candidates, given as their first six powers."""
+
+    def __init__(self, tables: Tables, candidates: Sequence[Floats]) -> None:
+        complete = CompletePairs(tables)
+        self.pairs = complete if np.ptp(complete.shared) < 1e-6 * complete.shared.max() else Pairs(tables)
+        self.curves = [self.pairs.prepare(j, raised) for j, raised in enumerate(candidates)]
+        self._applied = np.full(len(candidates), -1)
+        self._measured: dict[tuple[int, ...], tuple[Floats, Floats]] = {}
+
+    def against(self, column: int, choices: Ints, others: Ints) -> tuple[Floats, Floats]:
+        self._apply(choices)
+        return self.pairs.against(column, self.curves[column], others)
+
+    def among(self, choices: Ints) -> tuple[Floats, Floats]:
+        if (key := tuple(choices.tolist())) not in self._measured:
+            self._apply(choices)
+            self._measured[key] = self.pairs.among([curves[:, choice] for curves, choice in zip(self.curves, key)])
+        return self._measured[key]
+
+    def _apply(self, choices: Ints) -> None:
+        for k in (choices != self._applied).nonzero()[0].tolist():
+            self.pairs.set(k, self.curves[k][:, choices[k]])
+            self._applied[k] = choices[k]

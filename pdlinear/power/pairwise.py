@@ -10,7 +10,7 @@ from pdlinear.numerics.arrays import Floats, Ints, Mask
 from pdlinear.numerics.tables import Tables
 from pdlinear.power.candidates import Candidates
 from pdlinear.power.descent import descend
-from pdlinear.power.pairs import fastest_pairs
+from pdlinear.power.pairs import Following
 
 _NARROW = 6  # columns, up to which a table can afford more starts, and moves of two columns at once
 _SWEEPS, _TRIAL_SWEEPS, _JOINT_ROUNDS = 200, 2, 3
@@ -41,14 +41,14 @@ class Search:
     def __init__(
         self, tables: Tables, candidates: Sequence[Candidates], marked: Mask, movable: Mask, penalised: bool
     ) -> None:
-        self.pairs, self.marked = fastest_pairs(tables), marked
+        self.following, self.marked = Following(tables, [each.raised for each in candidates]), marked
         self.costs = [each.costs for each in candidates]
-        self.curves = [self.pairs.prepare(j, each.raised) for j, each in enumerate(candidates)]
+        self.pairs, self.curves = self.following.pairs, self.following.curves
         shares = marked / np.maximum(marked.sum(axis=1, keepdims=True), 1)
         self.weights = shares + shares.T
         self.others = [np.flatnonzero(row) for row in self.weights]
         self.straight = np.zeros(len(candidates), np.intp)
-        self.raw_r2, raw_gains = self._measure(self.straight)
+        self.raw_r2, raw_gains = self.following.among(self.straight)
         # The order comes from the data, so that the order of the columns does not matter.
         ranking = [
             (-round(r2.sum(), 9), -abs(each.raised[2, 0] @ each.mass)) for r2, each in zip(self.raw_r2, candidates)
@@ -57,7 +57,7 @@ class Search:
         self.normal = self.straight.copy()
         self.normal[self.order] = [candidates[j].most_normal() for j in self.order]
         self.strongest = self._descend(self._weakness, self.normal, _TRIAL_SWEEPS).choices
-        noise = ((1 - self._measure(self.strongest)[0]) * self.weights / self.pairs.shared).sum(axis=1)
+        noise = ((1 - self.following.among(self.strongest)[0]) * self.weights / self.pairs.shared).sum(axis=1)
         penalties = noise * (_PENALTY + _PENALTY_ALONE / np.maximum((self.weights > 0).sum(axis=1), 1))
         # A curved column whose variance lies in a few rows must not be left raw to avoid its penalty.
         curved = ((raw_gains + raw_gains.T) * self.weights).sum(axis=1) > 4 * penalties
@@ -95,7 +95,7 @@ class Search:
 
     def _move_in_pairs(self, floors: Floats, start: Ints) -> Ints:
         """Two closely related columns stay straight only if they bend together, which single steps cannot do."""
-        choices, ties = start.copy(), self._measure(start)[0] * (self.weights > 0)
+        choices, ties = start.copy(), self.following.among(start)[0] * (self.weights > 0)
         partners = [(j, max((k for k in self.order if k != j), key=ties[j].__getitem__, default=j)) for j in self.order]
         for j, k in dict.fromkeys(tuple(sorted(pair, key=self.order.index)) for pair in partners if pair[0] != pair[1]):
             r2, gains = self.pairs.between(j, self.curves[j], k, self.curves[k])
@@ -112,19 +112,13 @@ class Search:
                 choices[[j, k]] = best
         return choices
 
-    def _against(self, j: int, choices: Ints, others: Ints) -> tuple[Floats, Floats]:
-        for k in (choices != self.applied).nonzero()[0].tolist():
-            self.pairs.set(k, self.curves[k][:, choices[k]])
-            self.applied[k] = choices[k]
-        return self.pairs.against(j, self.curves[j], others)
-
     def _weakness(self, j: int, choices: Ints) -> Floats:
-        return self.costs[j] - self._against(j, choices, self.others[j])[0] @ self.weights[j, self.others[j]]
+        return self.costs[j] - self.following.against(j, choices, self.others[j])[0] @ self.weights[j, self.others[j]]
 
     def _score(self, j: int, choices: Ints, apart_from: int | None = None) -> tuple[Floats, Floats]:
         """Each candidate's weighted nonlinearity and penalty, and its summed R-squared."""
         others = self.others[j] if apart_from is None else self.others[j][self.others[j] != apart_from]
-        r2, gains = self._against(j, choices, others)
+        r2, gains = self.following.against(j, choices, others)
         scores = gains @ self.weights[j, others]
         scores[1:] += self.penalties[j] + self.costs[j][1:]
         return scores, r2 @ self.marked[j, others]
@@ -134,12 +128,8 @@ class Search:
         scores[strengths < min(floors[j], strengths[choices[j]])] = np.inf
         return scores
 
-    def _measure(self, choices: Ints) -> tuple[Floats, Floats]:
-        self.applied = choices.copy()
-        return self.pairs.among([curves[:, choice] for curves, choice in zip(self.curves, choices)])
-
     def _total(self, choices: Ints) -> float:
-        r2, gains = self._measure(choices)
+        r2, gains = self.following.among(choices)
         if (r2 - self.raw_r2)[self.marked].sum() < -1e-12:
             return np.inf
         costs = sum(each[choice] for each, choice in zip(self.costs, choices))

@@ -8,8 +8,9 @@ import numpy as np
 from pdlinear.numerics.cubic import standardized
 from pdlinear.numerics.marginal import spread_ranks
 from pdlinear.numerics.sample import sample
-from pdlinear.numerics.threads import threads_for
+from pdlinear.numerics.threads import one_blas_thread
 from pdlinear.power import pairwise, tetrad
+from pdlinear.power.blocks import BlockSearch
 from pdlinear.power.candidates import FEWEST_VALUES_TO_BEND
 from pdlinear.power.curve import PowerCurve
 from pdlinear.power.descent import neighbours
@@ -17,21 +18,21 @@ from pdlinear.power.options import PowerOptions
 from pdlinear.power.structural import structural_search
 from pdlinear.power.survey import Result, Survey
 
-_TETRAD_ROWS_FROM_DASK = 200_000
+_TETRAD_ROWS_FROM_DASK, _TETRAD_ROWS_WORTH_SCREENING = 200_000, 5_000
 # Knots stand in for rows in the search. Where the rows then show a loss of R², it asks for more.
 _R2_MARGINS = 0.0, 0.005, 0.03
 
 Pins = Sequence[PowerCurve] | None
 
 
+@one_blas_thread()
 def search(survey: Survey, options: PowerOptions, pins: Pins = None) -> Result:
     """With `pins`, each column keeps that curve's shift and scale, so that lambdas can be compared."""
     if len(survey.grids) == 1:
         return _symmetric_search(survey, options)
     if options.method == "tetrad":
         return _tetrad_search(Survey(survey.sample.with_every_cell()), options)
-    with threads_for(sum(map(len, survey.grids))):
-        return (_pairwise_search if options.method == "pairwise" else structural_search)(survey, options, pins)
+    return (_pairwise_search if options.method == "pairwise" else structural_search)(survey, options, pins)
 
 
 def _symmetric_search(survey: Survey, options: PowerOptions) -> Result:
@@ -56,7 +57,11 @@ def _tetrad_search(survey: Survey, options: PowerOptions) -> Result:
         columns, weights = rows.whole.columns, rows.whole.weights
     marked = neighbours(tetrad.spearman_strength(columns, weights), options.threshold)
     standard = [curve(values) for curve, values in zip(before.curves, columns)]
-    lambdas, sweeps, rested = tetrad.search(standard, weights, marked, tetrad.lambda_grid(*options.lambdas))
+    tried, screen = tetrad.lambda_grid(*options.lambdas), None
+    if len(columns[0]) > _TETRAD_ROWS_WORTH_SCREENING and not survey.is_wide:
+        knots = [curve(grid.knots) for curve, grid in zip(before.curves, survey.grids)]
+        screen = tetrad.Screen(survey.tables, knots, tried)
+    lambdas, sweeps, rested = tetrad.search(standard, weights, marked, tried, screen)
     curves = [replace(curve, right=each, left=each) for curve, each in zip(before.curves, lambdas.tolist())]
     blank, unnamed = [""] * len(curves), [None] * len(curves)
     return Result(before, survey.measure(curves), marked, blank, unnamed, len(columns[0]), sweeps, rested)
@@ -71,12 +76,12 @@ def _pairwise_search(inliers: Survey, options: PowerOptions, pins: Pins) -> Resu
     plans = [(inliers, real)] if judge is not inliers or (real != marked).any() else []
     size, candidates_of = round(inliers.sample.size), {}
     for survey, edges in [*plans, (judge, marked)]:
-        movable = pairwise.related(survey.strength, survey.pairs.shared, options.threshold)
+        movable = pairwise.related(survey.strength, survey.shared, options.threshold)
         notes = [_note(len(grid), related) for grid, related in zip(survey.grids, movable)]
         if id(survey) not in candidates_of:
             candidates_of[id(survey)] = [survey.candidates(j, options.lambdas, pins) for j in columns]
         candidates = candidates_of[id(survey)]
-        descent = pairwise.Search(survey.tables, candidates, edges, movable, penalised=pins is None)
+        descent = BlockSearch.of(survey, candidates, edges, movable, penalised=pins is None)
         for margin in _R2_MARGINS if edges is marked else _R2_MARGINS[:1]:
             found = descent.best(margin)
             curves = [candidates[j].curve(found.choices[j], survey.whole_range(j)) for j in columns]

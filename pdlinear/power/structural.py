@@ -76,7 +76,7 @@ def structural_search(inliers: Survey, options: PowerOptions, pins: Sequence[Pow
 
 def _reasons_to_leave_out(survey: Survey, threshold: float) -> list[str]:
     """A likelihood runs away at a large tie or a perfect relation, and cannot place an unrelated column."""
-    related = pairwise.related(survey.strength, survey.pairs.shared, threshold)
+    related = pairwise.related(survey.strength, survey.shared, threshold)
     copies = np.tril(survey.strength > _COPY, -1).sum(axis=1) > 0
     return [
         "unrelated to the other columns" if not related[j]
@@ -172,8 +172,8 @@ def _unrounded(columns: Floats) -> Floats:
 def _best_explained(survey: Survey, column: int, candidates: Candidates, curves: Sequence[PowerCurve]) -> int:
     """The candidate that the other columns' curves predict best, if it beats the line beyond noise."""
     tables, others = survey.tables, [j for j in range(len(curves)) if j != column]
-    standard = [standardized(curve(survey.grids[j].knots), survey.mass(j)) for j, curve in enumerate(curves)]
-    shared = survey.pairs.shared
+    standard = [standardized(curve(survey.grids[j].knots), survey.masses[j]) for j, curve in enumerate(curves)]
+    shared = survey.shared
     among = np.array([[standard[j] @ tables.pair(j, k) @ standard[k] / shared[j, k] for k in others] for j in others])
     with_each = (
         candidates.raised[0] @ np.array([tables.pair(column, k) @ standard[k] / shared[column, k] for k in others]).T

@@ -6,15 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.numerics.arrays import Floats, Mask
+from pdlinear.numerics.arrays import Floats, Ints, Mask
 from pdlinear.numerics.cubic import PairSums, cubic_regressions
-from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.curves import Line
+from pdlinear.numerics.grid import Grid, midranks
 from pdlinear.numerics.knots import knot_count, place_knots
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.marginal import Marginal, spread_ranks
 from pdlinear.numerics.outliers import Range, Sample
+from pdlinear.numerics.partitions import Partitions
+from pdlinear.numerics.rows import Rows
 from pdlinear.numerics.tables import Tables
-from pdlinear.numerics.tabulate import tabulate
+from pdlinear.numerics.tabulate import tabulate_knots
 from pdlinear.power.candidates import Candidates
 from pdlinear.power.curve import PowerCurve
 from pdlinear.power.descent import column_nonlinearity
@@ -22,6 +25,7 @@ from pdlinear.power.expression import Expression
 from pdlinear.power.pairs import Pairs
 
 _SWAMPED_SD = 3.0
+_MOST_COLUMNS_IN_TABLES = 200
 
 
 @dataclass(frozen=True)
@@ -48,31 +52,60 @@ class Survey:
         count = knot_count(len(self.marginals), wanted=5.5 * self.sample.size**0.2)
         return [place_knots(marginal, count) for marginal in self.marginals]
 
+    @property
+    def is_wide(self) -> bool:
+        return len(self.marginals) > _MOST_COLUMNS_IN_TABLES
+
     @cached_property
     def tables(self) -> Tables:
-        grids = self.grids
-        return self.sample.inlier_rows.sum(lambda part: tabulate(Located.of(grids, part))).without_gaps()
+        return self.tables_of(np.arange(len(self.grids)))
 
-    @cached_property
-    def pairs(self) -> Pairs:
-        return Pairs(self.tables)
+    def tables_of(self, columns: Ints) -> Tables:
+        grids = [self.grids[j] for j in columns]
+        return self._inlier_rows.sum(
+            lambda part: tabulate_knots(Located.of(grids, replace(part, columns=[part.columns[j] for j in columns])))
+        )
 
-    @cached_property
+    @property
     def strength(self) -> Floats:
-        return self.pairs.spearman_strength()
+        """|Spearman| of every pair."""
+        return self._ranks[0]
+
+    @property
+    def shared(self) -> Floats:
+        """The number of rows that each pair has."""
+        return self._ranks[1]
+
+    @property
+    def _inlier_rows(self) -> Partitions[Rows]:
+        """In a wide table nearly every row may have an outlier somewhere."""
+        return self.sample.inlier_cells if self.is_wide else self.sample.inlier_rows
+
+    @cached_property
+    def _ranks(self) -> tuple[Floats, Floats]:
+        if not self.is_wide:
+            pairs = Pairs(self.tables)
+            return pairs.spearman_strength(), pairs.shared
+        ranks = [Line(grid, midranks(mass) - 0.5) for grid, mass in zip(self.grids, self.masses)]
+        sums = self._inlier_rows.sum(lambda part: PairSums.among(ranks, part.columns, part.weights))
+        return np.abs(sums.correlations()[0]), np.maximum(sums.powers[0], np.ones(len(ranks)))
 
     @cached_property
     def straight(self) -> "Figures":
         return self.measure([PowerCurve(grid.knots[0], grid.knots[-1] - grid.knots[0]) for grid in self.grids])
 
-    def mass(self, column: int) -> Floats:
+    @cached_property
+    def masses(self) -> list[Floats]:
         """Each knot's share of the rows: those that are nearer to it, in rank, than to the next."""
-        knots, marginal = self.grids[column].knots, self.marginals[column]
-        edges = (marginal.up_to(knots[:-1]) + marginal.below(knots[1:])) / 2
-        return np.diff(edges, prepend=0.0, append=marginal.total) / marginal.total
+        masses = []
+        for grid, marginal in zip(self.grids, self.marginals):
+            edges = (marginal.up_to(grid.knots[:-1]) + marginal.below(grid.knots[1:])) / 2
+            masses.append((np.append(edges, marginal.total) - np.append(0, edges)) / marginal.total)
+        return masses
 
     def candidates(self, column: int, lambda_range: Range, pins: Sequence[PowerCurve] | None) -> Candidates:
-        mass, pinned = self.tables.mass(column), pins[column] if pins else None
+        mass = self.masses[column] if self.is_wide else self.tables.mass(column)
+        pinned = pins[column] if pins else None
         return Candidates.of(self.grids[column], mass, self.marginals[column], lambda_range, pinned)
 
     def whole_range(self, column: int) -> Range:
@@ -88,7 +121,7 @@ class Survey:
         rough = []
         for j, curve in enumerate(curves):
             curve = self.covered(j, curve)
-            values, mass = curve(self.grids[j].knots), self.mass(j)
+            values, mass = curve(self.grids[j].knots), self.masses[j]
             mean = float(mass @ values)
             rough.append(curve.restandardized(mean, float(np.sqrt(mass @ (values - mean) ** 2))))
         sums = self.sample.inlier_cells.sum(lambda part: PairSums.among(rough, part.columns, part.weights))

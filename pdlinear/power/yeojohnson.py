@@ -22,15 +22,12 @@ class Tails:
     left_rate: float = 1.0
 
     def __call__(self, values: Floats) -> Floats:
-        # log and exp are twice as fast as log1p and expm1, and a standardised result needs only absolute accuracy.
         rates, powers = self._at(values)
-        logs = np.log(np.abs(values) * rates + 1)
-        bent = np.exp(powers * logs)
-        bent -= 1
-        if powers.all():
-            return np.copysign(bent / (rates * powers), values)
-        is_log = powers == 0
-        return np.copysign((bent + logs * is_log) / (rates * (powers + is_log)), values)
+        # At so slight a power the formula is the log, to the last digit.
+        powers = powers + 1e-100
+        bent = np.expm1(powers * np.log(np.abs(values) * rates + 1))
+        bent /= rates * powers
+        return np.copysign(bent, values)
 
     def inverse(self, values: Floats) -> Floats:
         rates, powers = self._at(values)
