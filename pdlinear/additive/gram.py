@@ -6,13 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from pdlinear.additive.smoothness import Family
 from pdlinear.additive.terms import Basis
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.bases import inverse_of_positive
 from pdlinear.numerics.tables import Curves, PairTables, project, slices_of
 
 # So many coefficients are solved for directly. Any others are reached by conjugate gradients.
-_CORE = 500
+# Levels add to that number, since other predictors are often nested in them.
+_CORE, _MOST_LEVELS_IN_CORE = 280, 300
 _UNSPENT_ROUNDS = 12
 _MOST_STEPS, _TOLERANCE = 200, 1e-8
 
@@ -22,7 +24,7 @@ class Gram:
     """With X for the intercept and the terms' curves, and Z for the target's slots: X'X, X'Z and Z'Z.
 
     `terms` says to which term each coefficient belongs. `fixed` holds the penalties that the user set, each
-    with the coefficients that it is on.
+    with the coefficients that it is on. `levels` counts the coefficients of levels.
     """
 
     matrix: PairTables
@@ -30,6 +32,7 @@ class Gram:
     target: Floats
     terms: Ints
     fixed: Sequence[tuple[Ints, Floats]]
+    levels: int = 0
 
     @classmethod
     def of(cls, tables: PairTables, bases: Sequence[Basis]) -> "Gram":
@@ -40,7 +43,8 @@ class Gram:
         starts, size = (own.start for own in coefficient_slices(bases)), cross[0].sum()
         penalties = [(start, basis.penalty) for start, basis in zip(starts, bases) if basis.penalty is not None]
         fixed = [(start + np.arange(len(penalty)), size * penalty) for start, penalty in penalties]
-        return cls(tables.projected(curves), cross, tables.pair(0, 0), terms, fixed)
+        levels = sum(len(block.bands) for basis in bases for block in basis.blocks if block.family == Family.LEVELS)
+        return cls(tables.projected(curves), cross, tables.pair(0, 0), terms, fixed, levels)
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -180,7 +184,8 @@ class Ridge:
 
 def _core_and_others(gram: Gram, penalties: Floats) -> tuple[Ints, Ints]:
     used = np.flatnonzero(penalties < np.inf)
-    many, most = gram.matrix.are_many()[used], _CORE + sum(len(coefficients) for coefficients, _ in gram.fixed)
+    many = gram.matrix.are_many()[used]
+    most = _CORE + min(gram.levels, _MOST_LEVELS_IN_CORE) + sum(len(coefficients) for coefficients, _ in gram.fixed)
     if len(used) <= most and not many.any():
         return used, used[:0]
     # Single precision makes ties of penalties that differ only by rounding.

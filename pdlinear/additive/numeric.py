@@ -13,6 +13,8 @@ from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.result import Result
 from pdlinear.additive.solution import Noise, Solution
 from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.bases import centred
+from pdlinear.numerics.cubic import standardized
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import is_monotone
 from pdlinear.numerics.outliers import Range
@@ -22,7 +24,8 @@ _WITHIN_NOISE = 1.3, 1.0
 # Past this many rows the first allowance fades: the marginal likelihood can then be trusted with a faint curve.
 _SHORT_TABLE = 100
 # Twice the log likelihood ratio at which a bend of the target is clearly called for.
-_CLEAR_BEND = 30
+# Lines must then predict better by this many standard errors.
+_CLEAR_BEND, _TO_UNDO_A_BEND = 30, 0.5
 # The same, on held-out rows, for the predictors' curves against lines.
 _CLEAR_CURVES = 6
 UNBOUNDED = -np.inf, np.inf
@@ -192,7 +195,7 @@ def _costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bo
 def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
     """The one-standard-error rule (Breiman and others 1984): curves must predict better than lines to be kept.
 
-    A bend of the target that its likelihood clearly calls for is kept unless it costs prediction.
+    A bend of the target that its likelihood clearly calls for is kept unless lines predict better.
     """
     if straight.error < _EXACT:
         return True
@@ -202,7 +205,7 @@ def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
         return False
     evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
     if is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error:
-        return _costs_prediction(design, kept, straight)
+        return _Gains.of(design, kept, straight).standard_errors()[0] > _TO_UNDO_A_BEND
     squared, absolute = _Gains.of(design, kept, straight).standard_errors()
     return squared > -_WITHIN_NOISE[0] * min(1, _SHORT_TABLE / design.size) and absolute > -_WITHIN_NOISE[1]
 
@@ -258,8 +261,9 @@ def _is_plain_line(design: Design, solution: Solution) -> bool:
         return False
     for column, (variable, values) in enumerate(zip(design.variables, [solution.theta, *solution.curves])):
         if not variable.grid.levels:
-            mass = design.masses[column][:-1]
-            covariance = np.cov(variable.grid.unit_knots, values[:-1], aweights=mass, ddof=0)
-            if covariance[1, 1] - covariance[0, 1] ** 2 / covariance[0, 0] > 1 - _PLAIN_LINE_AGREEMENT:
+            mass = design.masses[column][:-1] / design.masses[column][:-1].sum()
+            curve = centred(values[:-1], mass)
+            along = mass @ (curve * standardized(variable.grid.unit_knots, mass))
+            if mass @ curve**2 - along**2 > 1 - _PLAIN_LINE_AGREEMENT:
                 return False
     return True
