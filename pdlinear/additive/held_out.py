@@ -22,11 +22,15 @@ _ODDS_THAT_MAGNIFY_ROUNDING = 1e3
 
 @dataclass(frozen=True)
 class Leverage:
-    """`curves` holds, for each term, its curves in the core, and `apart` the variance by slot from its others."""
+    """`curves` holds, for each term, its curves in the core, and `apart` the variance by slot from its others.
+
+    `unspent` is the share of the rows that the other terms leave to each.
+    """
 
     curves: Sequence[Floats]
     apart: Sequence[Floats | None]
     inverse: Floats
+    unspent: Floats
 
     @classmethod
     def of(cls, solution: Solution) -> "Leverage":
@@ -35,25 +39,29 @@ class Leverage:
         in_core[ridge.core], outside[ridge.others] = True, ridge.variances[ridge.others]
         for basis, own in zip(solution.bases, solution.slices):
             curves.append(basis.chosen(np.flatnonzero(in_core[own])))
-            variances = basis.squares(outside[own]) if outside[own].any() else None
-            apart.append(
-                None if variances is None else variances / (1 - ridge.unspent[own.start] * variances).clip(0.02)
-            )
-        return cls(curves, apart, ridge.inverse)
+            apart.append(basis.squares(outside[own]) if outside[own].any() else None)
+        return cls(
+            curves,
+            apart,
+            ridge.inverse,
+            ridge.unspent[[own.start - (own.start == own.stop) for own in solution.slices]],
+        )
 
     def odds(self, rows: Located, surfaces: Sequence[SurfaceBasis]) -> Floats:
-        singles, leverage = len(self.curves) - len(surfaces), np.zeros(len(rows))
+        singles, variances = len(self.curves) - len(surfaces), {}
         design: list[Floats] = [np.ones((len(rows), 1))]
-        for column, (curves, apart) in enumerate(zip(self.curves[:singles], self.apart), 1):
-            design.append(rows.curves(column, curves))
-            leverage += 0 if apart is None else rows.curve(column, apart)
-        for surface, curves, apart in zip(surfaces, self.curves[singles:], self.apart[singles:]):
-            features = surface.features(rows)
-            design.append(features @ curves)
-            leverage += 0 if apart is None else features**2 @ apart
+        for term, (curves, apart) in enumerate(zip(self.curves, self.apart)):
+            features = None if term < singles else surfaces[term - singles].features(rows)
+            design.append(rows.curves(term + 1, curves) if features is None else features @ curves)
+            if apart is not None:
+                variances[term] = rows.curve(term + 1, apart) if features is None else features**2 @ apart
         core = np.hstack(design)
         within = np.einsum("nk,nk->n", core @ self.inverse, core) * rows.unit_weights
-        return within / np.maximum(1 - within, 1e-5) + leverage * rows.unit_weights
+        odds = within / np.maximum(1 - within, 1e-5)
+        for term, variance in variances.items():
+            leverage = variance * rows.unit_weights
+            odds += leverage / np.maximum(1 - self.unspent[term] * leverage, 0.02)
+        return odds
 
 
 @dataclass(frozen=True)

@@ -201,7 +201,8 @@ def _is_as_good(design: Design, kept: Calibrated, straight: Calibrated) -> bool:
         return True
     is_bent = not np.allclose(kept.solution.theta, straight.solution.theta)
     # The way back to the target's units can mimic a predictor's bend, so lines must also be as good before it.
-    if not is_bent and design.size * np.log(straight.theta_error / kept.theta_error) > _CLEAR_CURVES:
+    rows = design.size / kept.solution.noise_factors.max()
+    if not is_bent and rows * np.log(straight.theta_error / kept.theta_error) > _CLEAR_CURVES:
         return False
     evidence = design.target.log_likelihood(kept.solution) - design.target.log_likelihood(straight.solution)
     if is_bent and 2 * evidence > _CLEAR_BEND and kept.theta_error < straight.theta_error:

@@ -18,8 +18,9 @@ from pdlinear.numerics.arrays import Floats, Ints
 
 # As many as a cubic has, which is the least that can flatten at both ends.
 _LOOSE_CURVES = 3
-# Penalties, as multiples of the noise variance: on a loosened bend, and on a slope or a level.
-_LOOSE_PENALTY, _NEXT_TO_NO_PENALTY = 4.0, 1e-3
+# A bend that smoothing has missed is a small one: its prior variance is this share of the most that a curve may have.
+_LOOSE_VARIANCE = 0.02
+_NEXT_TO_NO_PENALTY = 1e-3  # on a slope or a level, as a multiple of the noise variance
 # A bend that was left out joins the equations with this many times its information as a penalty.
 _PENALTY_THAT_MUTES = 1e3
 
@@ -99,7 +100,9 @@ class Uncertainty:
     @cached_property
     def _loose_penalties(self) -> Floats:
         penalties = self._unshrunk.ridge.penalties
-        loose = max(_LOOSE_PENALTY * self.solution.noise_variance, penalties[0])
+        loose = max(
+            self.solution.noise_variance / (_LOOSE_VARIANCE * self.solution.noise.largest_variance), penalties[0]
+        )
         return np.where(self._is_bend, np.minimum(penalties, loose), penalties)
 
     @cached_property

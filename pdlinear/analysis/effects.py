@@ -59,6 +59,7 @@ class Averages:
 
     @cached_property
     def uncorrected(self) -> "Averages":
+        """Without the correction to smearing, which follows the rows too closely to give a slope."""
         outcome = self.record.outcome and self.record.outcome.uncorrected(self.record.target.curve)
         return replace(self, record=replace(self.record, outcome=outcome))
 
@@ -117,20 +118,21 @@ def _effect(averages: Averages, predictor: int, points: Floats, reach: float) ->
     # The limits are those of the looser curve, widened if need be to hold the fitted one.
     stretches = np.minimum(-bias - reach * error, 0), np.maximum(-bias + reach * error, 0)
 
-    def change(stretch: float, shift: float = 0.0, by: Averages = averages) -> float:
-        if not np.isfinite(stretch):
-            return np.nan
-        return by.mean(after + stretch / 2 + shift) - by.mean(before - stretch / 2 + shift)
+    def change(stretch: float, shift: float = 0.0) -> float:
+        mean = averages.uncorrected.mean
+        return (
+            mean(after + stretch / 2 + shift) - mean(before - stretch / 2 + shift) if np.isfinite(stretch) else np.nan
+        )
 
-    effect = change(0.0)
+    effect = averages.mean(after) - averages.mean(before)
     # Where the way back to the target's units is curved, the error of the overall level moves the effect too.
     level_margin = reach * _level_error(record)
     from_level = abs(change(0.0, level_margin) - change(0.0, -level_margin)) / 2
-    lower, upper = (change(stretch) - effect for stretch in stretches)
-    if not record.log_odds:
-        # The fitted mean can level off past the scores that were seen, which is no reason to be sure there.
-        plain = (change(_STEP, by=averages.uncorrected) - change(-_STEP, by=averages.uncorrected)) / (2 * _STEP)
-        lower, upper = max((upper - lower) / (np.ptp(stretches) + 1e-300), plain, key=abs) * np.array(stretches)
+    if record.log_odds:
+        lower, upper = (change(stretch) - effect for stretch in stretches)
+    else:
+        # The mean can level off past the scores that were seen, which is no reason to be sure there.
+        lower, upper = (change(_STEP) - change(-_STEP)) / (2 * _STEP) * np.array(stretches)
     lower, upper = sorted([lower, upper])
     log_odds = averages.shares @ (after - before) + np.array([0, *stretches])
     limits = effect - np.hypot(lower, from_level), effect + np.hypot(upper, from_level)

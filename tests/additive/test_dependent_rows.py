@@ -30,12 +30,56 @@ def test_one_random_number_per_group_gets_no_curve(rng, groups):
     assert np.mean([fit.linearize.report().df["trait"] for fit in fits]) < 2
 
 
-def test_a_trend_with_autocorrelated_errors_is_nearly_straight(rng):
-    time = np.arange(1000)
+def autocorrelated(rng, rows):
+    return lfilter([0.6], [1, -0.8], rng.normal(size=rows))
+
+
+@pytest.mark.parametrize(("rows", "most"), [(100, 3.5), (200, 2), (1000, 2)])
+def test_a_trend_with_autocorrelated_errors_is_nearly_straight(rng, rows, most):
+    time = np.linspace(0, 5, rows)
+    frames = [pd.DataFrame({"time": time, "y": time + autocorrelated(rng, rows)}) for _ in range(15)]
+    assert np.mean([pdlinear.fit_ace(df, "y").report().df["time"] for df in frames]) < most
+
+
+def test_a_step_is_not_taken_for_autocorrelated_noise(rng):
+    time = np.arange(200)
+    truth, frames = 3.0 * (time > 80), [pd.DataFrame({"time": time}) for _ in range(10)]
+    found = [pdlinear.fit_ace(df.assign(y=truth + rng.normal(size=200)), "y").predict(df) for df in frames]
+    assert np.mean(np.square(np.subtract(found, truth))) < 0.14
+
+
+SERIES = {
+    "autocorrelated": (lambda rng: np.arange(300) / 40 + autocorrelated(rng, 300), 0.84),
+    "random walk": (lambda rng: np.cumsum(rng.normal(0.3, size=300)), 0.7),
+}
+
+
+@pytest.mark.parametrize(("make", "least"), SERIES.values(), ids=list(SERIES))
+def test_forecast_intervals_cover_most_of_what_comes(rng, make, least):
+    frames, covered = [pd.DataFrame({"time": range(300), "y": make(rng)}) for _ in range(40)], []
+    for df in frames:
+        limits = pdlinear.fit_ace(df[:200], "y").predict_interval(df[200:], 0.9)
+        covered.append(df.y[200:].between(limits.lower, limits.upper).mean())
+    assert least < np.mean(covered) < 0.97
+
+
+def test_the_numbered_units_of_a_panel_get_effects_of_their_own(rng):
+    firm, x = np.arange(1, 251).repeat(5), rng.normal(size=1250)
+    df = pd.DataFrame({"firm": firm, "x": x, "y": x + rng.normal(size=251)[firm] + rng.normal(size=1250) / 2})
+    is_new = df.index % 5 == 0
+    model = pdlinear.Model.from_json(pdlinear.fit_ace(df[~is_new], "y").to_json())
+    assert r_squared(df.y[is_new], model.predict(df[is_new])) > 0.8
+
+
+def test_a_random_whole_number_for_each_of_many_units_gets_no_curve(rng):
+    unit = np.arange(200).repeat(5)
     frames = [
-        pd.DataFrame({"t": time, "y": time / 50 + lfilter([1], [1, -0.8], rng.normal(size=1000))}) for _ in range(9)
+        pd.DataFrame(
+            {"size": rng.integers(600, size=200)[unit], "y": rng.normal(size=200)[unit] + rng.normal(size=1000)}
+        )
+        for _ in range(5)
     ]
-    assert np.median([pdlinear.fit_ace(df, "y").report().df["t"] for df in frames]) < 2.5
+    assert np.mean([pdlinear.fit_ace(df, "y").report().df["size"] for df in frames]) < 3
 
 
 def test_a_group_label_is_remembered_and_is_no_predictor(rng):

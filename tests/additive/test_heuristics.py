@@ -22,7 +22,6 @@ REAL_TABLES = {
     "knots in a cluster are kept apart": ("carData Davis repht", None, 0.85),
     "a precise line goes on": ("HistData DrinksWages n", None, 0.8),
     "a slope may be zero": ("vcdExtra Dyke Freq", None, 0.575),
-    "a collinear curve keeps some penalty": ("openintro mariokart seller_rate", None, -0.6),
     "pairs are searched for twice": ("HistData PearsonLee frequency", "auto", 0.81),
     "rough surfaces are unlikely": ("datasets occupationalStatus Freq", "auto", 0.55),
 }

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from helpers import panel
 from scipy.special import expit
+from statsmodels.formula.api import ols
 
 import pdlinear
 
@@ -52,3 +53,22 @@ def test_limits_allow_for_a_faint_curve_that_was_shrunk_to_a_line(rng):
     frames = [pd.DataFrame({"x": x, "y": np.sin(x) + noise}) for x, noise in rng.normal(size=(60, 2, 300))]
     found = pd.concat([pdlinear.fit_ace(df, "y").effects(df, at={"x": (-1, 1)}) for df in frames])
     assert ((found.lower <= 2 * np.sin(1)) & (2 * np.sin(1) <= found.upper)).mean() > 0.87
+
+
+def test_limits_on_a_short_table_hold_their_level_and_still_show_a_clear_effect(rng):
+    found = []
+    for cells in rng.normal(size=(60, 50, 7)):
+        df = pd.DataFrame(cells[:, :6]).assign(y=0.8 * cells[:, 0] + cells[:, 1] / 2 + cells[:, 6])
+        found.append(pdlinear.fit_ace(df, "y").effects(df, at={0: (-0.7, 0.7)}).loc[0])
+    found = pd.DataFrame(found)
+    assert ((found.lower <= 1.12) & (found.upper >= 1.12)).mean() > 0.88
+    assert (found.lower > 0).mean() > 0.75
+    assert found.effect.between(found.lower, found.upper).all()
+
+
+def test_the_limits_of_a_level_are_those_of_least_squares(rng):
+    df = pd.DataFrame({"g": [*"a" * 200, *"b" * 100, *"c" * 100], "y": rng.normal(size=400)})
+    df.loc[df.g == "b", "y"] += 0.25
+    found = pdlinear.fit_ace(df, "y", kinds={"y": "linear"}).effects(df)
+    expected = ols("y ~ g", df).fit().conf_int()[1:]
+    np.testing.assert_allclose(found[["lower", "upper"]], expected, atol=0.01)

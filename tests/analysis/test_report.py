@@ -103,3 +103,14 @@ def test_a_curved_link_stays_curved_after_a_fit(rng):
     assert df.linearize.report(by="pair").verdict["a", "b"] == "curved"
     assert (after["a", "b"], after["a", "c"]) == ("straight", "curved")
     assert df.linearize.yeojohnson_fit().linearize.model.report("pair", data=df).verdict.equals(after)
+
+
+def test_scattered_gaps_in_a_long_table_give_each_pair_the_figures_of_its_own_rows(rng):
+    x = rng.uniform(-2, 2, 3_000)
+    df = pd.DataFrame({"x": x, "line": x, "bent": x + x**2 / 20, "flag": 1.0 * (x > 0)})
+    df[["line", "bent"]] += rng.uniform(-1, 1, (3_000, 2))
+    df = df.mask(rng.random(df.shape) < [0.01, 0.05, 0.3, 0.02])
+    for (first, second), found in df.linearize.report(by="pair").iterrows():
+        expected = df[[first, second]].dropna().linearize.report(by="pair").iloc[0]
+        assert found.drop("pvalue").tolist() == pytest.approx(expected.drop("pvalue").tolist(), abs=1e-9)
+        assert found.pvalue == pytest.approx(expected.pvalue, abs=1e-3)

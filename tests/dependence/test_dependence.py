@@ -64,3 +64,14 @@ def test_independence_test_honours_random_state(table):
     first, again, other = (table.linearize.independence_test("b", "c", random_state=seed) for seed in (1, 1, 2))
     assert first.equals(again)
     assert not first.equals(other)
+
+
+def test_the_test_between_very_many_levels_holds_its_level_and_finds_a_link(rng):
+    def pvalue(linked):
+        first, second = rng.integers(70, size=(2, 2_500))
+        second = np.where(rng.random(2_500) < linked, second // 2 * 2 + first % 2, second)
+        df = pd.DataFrame({"first": first, "second": second}).astype("category")
+        return df.linearize.independence_test("first", "second", n_resamples=49, random_state=0).pvalue.item()
+
+    assert 0.3 < np.mean([pvalue(0) for _ in range(15)]) < 0.7
+    assert pvalue(0.35) == 1 / 50

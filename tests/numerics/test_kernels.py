@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import crossed_table, summary
+from scipy.linalg import block_diag
 from sklearn.isotonic import IsotonicRegression
 
 import pdlinear
 from pdlinear.additive.gram import Gram, Ridge
 from pdlinear.additive.held_out import Leverage
+from pdlinear.additive.layout import Layout
 from pdlinear.numerics.grid import Grid
+from pdlinear.numerics.lanczos import largest_eigenvalues
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import nearest_monotone
 from pdlinear.numerics.rows import Rows
@@ -29,7 +32,7 @@ def located(rng, rows, weights=None):
     return Located.of([*map(Grid, knots)], Rows(columns, weights)), [*map(shares, knots, columns)]
 
 
-@pytest.mark.parametrize("rows", [7, 70_000])
+@pytest.mark.parametrize("rows", [7, 270_000])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_pair_tables_are_the_cross_products_of_the_shares(rng, rows, weighted):
     weights = rng.random(rows) if weighted else None
@@ -37,6 +40,37 @@ def test_pair_tables_are_the_cross_products_of_the_shares(rng, rows, weighted):
     design = np.hstack(dense)
     np.testing.assert_allclose(tabulate(cells).sums, design.T * cells.row_weights @ design, atol=1e-7)
     np.testing.assert_allclose(cells.shares().toarray(), design, atol=1e-9)
+
+
+@pytest.mark.parametrize("layout", [Layout(), Layout((1, 3)), Layout((3,), by_rows=True)], ids=str)
+def test_every_layout_holds_the_same_tables(rng, layout):
+    cells, dense = located(rng, 200, rng.random(200))
+    codes = rng.integers(7, size=(2, 200))
+    cells = cells.with_column(3, 7, codes[0], np.zeros(200)).with_column(1, 7, codes[1], np.zeros(200))
+    dense = [dense[0], np.eye(7)[codes[1]], dense[2], np.eye(7)[codes[0]]]
+    first, rest = (layout.tabulate(cells.keep(rows), []) for rows in (slice(50), slice(50, None)))
+    tables, design = first + rest + first - first, np.hstack(dense)
+    whole = design.T * cells.weights @ design
+    for j, k in np.ndindex(4, 4):
+        np.testing.assert_allclose(tables.pair(j, k), dense[j].T * cells.weights @ dense[k], atol=1e-9)
+        np.testing.assert_allclose(tables.mass(j), cells.weights @ dense[j], atol=1e-9)
+    np.testing.assert_allclose(tables.with_first(), whole[:, :4], atol=1e-9)
+
+    curves = [rng.normal(size=shape) for shape in ((4, 1), (7,), (12, 3), (7, 2))]
+    basis, chosen = block_diag(curves[0], np.diag(curves[1]), *curves[2:]), np.array([0, 3, 8, 9, 12])
+    projected, expected = tables.projected(curves), basis.T @ whole @ basis
+    np.testing.assert_allclose(projected.times(np.eye(13)), expected, atol=1e-9)
+    np.testing.assert_allclose(projected.diagonal(), expected.diagonal(), atol=1e-9)
+    np.testing.assert_allclose(projected.subset(chosen).dense(), expected[np.ix_(chosen, chosen)], atol=1e-9)
+
+
+def test_lanczos_steps_reach_the_largest_eigenvalue_from_below(rng):
+    roots = rng.normal(size=(5, 40, 40)) + 0.3
+    matrices = roots @ roots.transpose(0, 2, 1)
+    found = largest_eigenvalues(
+        lambda vectors: np.einsum("mjk,mk->mj", matrices, vectors), rng.normal(size=(5, 40)), 10
+    )
+    np.testing.assert_allclose(found, np.linalg.eigvalsh(matrices)[:, -1], rtol=1e-3)
 
 
 def test_reading_and_summing_a_curve_are_products_with_the_shares(rng):
@@ -70,7 +104,7 @@ def test_leverages_give_the_residuals_of_refits_without_each_row(rng):
     def residuals(rows):
         return target - design @ inverse(rows) @ design[rows].T @ target[rows]
 
-    odds = Leverage(curves, [None, None], inverse(slice(None))).odds(cells, [])
+    odds = Leverage(curves, [None, None], inverse(slice(None)), np.ones(2)).odds(cells, [])
     slow = [residuals(np.arange(40) != row)[row] for row in range(40)]
     np.testing.assert_allclose(residuals(slice(None)) * (1 + odds), slow)
 

@@ -114,3 +114,16 @@ def test_lambda_range_is_honoured(table, method):
 
 def test_threshold_decides_who_has_neighbours(table):
     assert set(summary(table.linearize.yeojohnson_fit(threshold=0.99))["lambdas"].values()) == {1}
+
+
+@pytest.mark.parametrize("warp", [np.exp, np.cbrt, np.tanh])
+def test_screening_a_long_table_leaves_tetrads_lambdas_as_they_are(rng, warp):
+    df = warp(linear_system(rng, 6_000, lambda rng, n: rng.gumbel(size=n), width=4) / 1.5)
+    assert df.linearize.yeojohnson_fit(method="tetrad").linearize.report()["lambda"].tolist() == list(direct_tetrad(df))
+
+
+def test_a_wide_table_is_straightened_in_blocks_of_related_columns(rng):
+    factors = rng.normal(size=(500, 30))
+    latent = factors[:, np.arange(210) % 30] + rng.normal(size=(500, 210)) / 2
+    df = pd.DataFrame(np.where(np.arange(210) < 100, np.exp(latent), latent)).mask(rng.random(latent.shape) < 0.002)
+    assert df.linearize.yeojohnson_fit().corrwith(pd.DataFrame(latent)).quantile(0.02) > 0.99

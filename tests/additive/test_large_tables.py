@@ -1,0 +1,82 @@
+"""Tables whose size changes how their sums are held, or how many threads make them."""
+
+import tracemalloc
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import METHODS, correlation, mixed_table, r_squared
+
+import pdlinear
+from pdlinear.additive.layout import Layout
+
+
+def many_levels(rng, rows=6_000, levels=600, columns=1):
+    x, z = rng.normal(size=(2, rows))
+    codes, effects = rng.integers(levels, size=(columns, rows)), rng.normal(size=(columns, levels))
+    df = pd.DataFrame({f"g{j}": pd.Categorical(each) for j, each in enumerate(codes)})
+    signal = np.sin(2 * x) + x * z + np.take_along_axis(effects, codes, axis=1).sum(axis=0)
+    return df.assign(x=x, z=z, unit=rng.integers(30, size=rows), y=signal + rng.normal(size=rows) / 2), effects
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+OPTIONS = {
+    "plain": {},
+    "weights": {"weights": "weight"},
+    "groups": {"groups": "unit"},
+    "pairs": {"interactions": [("x", "z")]},
+    "select": {"select": True},
+    "two values": {"target": "event"},
+}
+
+
+@pytest.mark.parametrize("options", OPTIONS.values(), ids=list(OPTIONS))
+def test_a_fit_does_not_depend_on_how_its_tables_are_held(rng, monkeypatch, options):
+    df = many_levels(rng, 3_000, 450)[0].assign(weight=rng.uniform(1, 2, 3_000), event=lambda df: 1 * (df.y > 0))
+    found = []
+    for layout in Layout((1,)), Layout((1,), by_rows=True), Layout():
+        monkeypatch.setattr(Layout, "of", lambda *_, layout=layout: layout)
+        found.append(pdlinear.fit_ace(df, **{"target": "y", "predictors": ["g0", "x", "z"]} | options).predict(df))
+    np.testing.assert_allclose(found[1], found[0], atol=1e-6)
+    # Dense tables let some levels into the core, so they take another path to much the same fit.
+    assert r_squared(found[2], found[0]) > 0.995
+
+
+def test_thousands_of_levels_take_little_memory_and_are_all_found(rng):
+    df, effects = many_levels(rng, 30_000, 1_500, columns=4)
+    fit, peak = peak_megabytes(lambda: df.linearize.ace("y"))
+    assert peak < 200
+    assert correlation(fit.g3, effects[3][df.g3.cat.codes]) > 0.93
+
+
+def test_many_levels_on_dask_give_the_same_model(rng):
+    df = many_levels(rng)[0]
+    found = pdlinear.fit_ace(dd.from_pandas(df, npartitions=3), "y").predict(df)
+    np.testing.assert_allclose(found, pdlinear.fit_ace(df, "y").predict(df), atol=1e-4)
+
+
+def test_hundreds_of_columns_take_little_memory_and_the_real_ones_come_first(rng):
+    df = pd.DataFrame(rng.normal(size=(600, 450)))
+    model, peak = peak_megabytes(
+        lambda: pdlinear.fit_ace(df.assign(y=df[0] + df[1] ** 2 + rng.normal(size=600) / 2), "y")
+    )
+    assert peak < 120
+    assert set(model.report().importance.nlargest(2).index) == {0, 1}
+
+
+@pytest.mark.parametrize("method", ["ace", "pairwise", "tetrad"])
+def test_the_number_of_threads_changes_no_digit(monkeypatch, method):
+    df, fits = mixed_table(120_000), []
+    for threads in "1", "4":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        fits.append(METHODS[method](df))
+    pd.testing.assert_frame_equal(*fits, check_exact=True)
+    assert fits[0].attrs == fits[1].attrs
