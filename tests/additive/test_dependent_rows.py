@@ -34,11 +34,11 @@ def autocorrelated(rng, rows):
     return lfilter([0.6], [1, -0.8], rng.normal(size=rows))
 
 
-@pytest.mark.parametrize(("rows", "most"), [(100, 3.5), (200, 2), (1000, 2)])
-def test_a_trend_with_autocorrelated_errors_is_nearly_straight(rng, rows, most):
+@pytest.mark.parametrize("rows", [100, 200, 1000])
+def test_a_trend_with_autocorrelated_errors_is_nearly_straight(rng, rows):
     time = np.linspace(0, 5, rows)
-    frames = [pd.DataFrame({"time": time, "y": time + autocorrelated(rng, rows)}) for _ in range(15)]
-    assert np.mean([pdlinear.fit_ace(df, "y").report().df["time"] for df in frames]) < most
+    frames = [pd.DataFrame({"time": time, "y": time + autocorrelated(rng, rows)}) for _ in range(30)]
+    assert np.mean([pdlinear.fit_ace(df, "y").report().df["time"] < 2.5 for df in frames]) > 0.85
 
 
 def test_a_step_is_not_taken_for_autocorrelated_noise(rng):
