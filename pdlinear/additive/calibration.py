@@ -30,7 +30,6 @@ from pdlinear.numerics.threads import in_parallel
 
 # The correction to smearing has so many smooth curves. What it adds is at most this share of the terms' spread.
 _CORRECTION_CURVES, _LARGEST_CORRECTION = 8, 0.3
-_NOTHING_TO_CORRECT = 1e-9  # below this squared error, as a share of the range, it would only magnify rounding
 # A local spread counts as no less than this share of the usual one, or a stretch of zeros would rule the rest.
 _LEAST_SPREAD = 0.2
 # The inverse takes its last slope over this share of the range of θ.
@@ -153,7 +152,7 @@ def _means(
     waves = centred(waves_at(midranks(mass))[:, :_CORRECTION_CURVES], mass)
     waves = principal_curves(among / size, waves)[0] if waves[mass > 0].any() else waves[:, :0]
     df = 0.0
-    if (count := waves.shape[1]) and error_of(means) > _NOTHING_TO_CORRECT * size:
+    if count := waves.shape[1]:
         noise = max(error_of(means) / (mass @ spreads**2), 1e-12)
         signal = waves.T @ missed / size
         spectra, precisions = Spectra([Block.by_roughness(Family.SURFACE, count)]), np.full(count, size / noise)

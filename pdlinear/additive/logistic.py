@@ -18,8 +18,8 @@ from pdlinear.numerics.multinomial import Softmax
 
 # The most variance, in log odds, that one curve may be expected to have. It keeps a perfect separation finite.
 _LARGEST_VARIANCE = 4.0
-# No row asks a step to move its log odds by more than this, and none has less than this share of the mean weight.
-_LONGEST_STEP, _LEAST_WEIGHT = 5.0, 0.002
+# No row asks a step to move its log odds by more than this.
+_LONGEST_STEP = 5.0
 # Steps before the trends are chosen, and steps after it in which the smoothness still is.
 _FIRST_STEPS, _SMOOTHING_STEPS = 5, 4
 _TOLERANCE = 0.05
@@ -37,14 +37,13 @@ class WorkingRows:
     surfaces: Sequence[SurfaceBasis]
     curves: Sequence[Floats]
     intercept: float
-    least_weight: float
 
     def __call__(self, rows: Located) -> Located:
         log_odds = scores_of(rows, self.surfaces, self.curves, self.intercept)
         chances = expit(log_odds)
         # Larger weights shorten a step, which could overshoot on a rare level, but do not move where steps end.
         misses = np.abs(rows.segments[0] - chances)
-        weights = np.maximum(chances * (1 - chances), np.maximum(misses / _LONGEST_STEP, self.least_weight))
+        weights = np.maximum(chances * (1 - chances), misses / _LONGEST_STEP) + 1e-10
         response = log_odds + (rows.segments[0] - chances) / weights
         return rows.with_column(0, len(_RESPONSE), np.zeros(len(rows), np.uint8), response).reweighted(weights)
 
@@ -53,25 +52,25 @@ def fit_logistic(design: Design, start: Result | None = None) -> Result:
     """`start` is a fit of the same rows with other terms, whose log odds are the first guess."""
     share = float(design.target.mass[1])
     noise = Noise(variance=1.0, largest_variance=_LARGEST_VARIANCE)
-    rows = WorkingRows((), (), float(np.log(share / (1 - share))), _LEAST_WEIGHT * share * (1 - share))
+    rows = WorkingRows((), (), float(np.log(share / (1 - share))))
     if start is None:
         solution = Solution.pilot(replace(design, rows=design.rows.map(rows)).tables, design.bases, _RESPONSE, noise)
         for _ in range(_FIRST_STEPS):
             solution = solution.smoothed(1)
-            rows = _after(rows, design, solution)
+            rows = _after(design, solution)
             solution, before = solution.on(replace(design, rows=design.rows.map(rows)).tables), solution
             if _movement(before, solution) < 1:
                 break
-        rows = _after(rows, design, solution)
+        rows = _after(design, solution)
     else:
-        rows = _after(rows, start.design, start.solution)
+        rows = _after(start.design, start.solution)
 
     # The weights have now taken shape, so the curves that are uncorrelated under them can be found.
     working = replace(design, rows=design.rows.map(rows))
     solution = regress(working, roughly(Solution.pilot(working.tables, working.bases, _RESPONSE, noise)))
     design = design.with_bases_of(working)
     for count in range(1, design.max_iter + 1):
-        rows, before = _after(rows, design, solution), solution
+        rows, before = _after(design, solution), solution
         working = replace(design, rows=design.rows.map(rows))
         solution = solution.on(working.tables)
         solution = constrained(working, solution.smoothed(1) if count <= _SMOOTHING_STEPS else solution)
@@ -79,7 +78,7 @@ def fit_logistic(design: Design, start: Result | None = None) -> Result:
             break
     solution = replace(solution, n_iter=count, converged=converged)
 
-    fit, held_out = _after(rows, design, solution), HeldOut.of(working, solution)
+    fit, held_out = _after(design, solution), HeldOut.of(working, solution)
     errors, counts = design.rows.sum(partial(_tally, working=rows, held_out=held_out, fit=fit))
     r2, r2_predict = (1 - errors / (design.size * share * (1 - share))).clip(0, 1).tolist()
     offset, slope = _recalibration(counts)
@@ -114,8 +113,8 @@ def _movement(before: Solution, after: Solution) -> float:
     return float(change @ after.gram.times(change) / (after.edf + 1))
 
 
-def _after(rows: WorkingRows, design: Design, solution: Solution) -> WorkingRows:
-    return WorkingRows(design.surfaces, solution.curves, float(solution.coefficients[0]), rows.least_weight)
+def _after(design: Design, solution: Solution) -> WorkingRows:
+    return WorkingRows(design.surfaces, solution.curves, float(solution.coefficients[0]))
 
 
 def _tally(rows: Located, working: WorkingRows, held_out: HeldOut, fit: WorkingRows) -> tuple[Floats, Floats]:

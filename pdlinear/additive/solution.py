@@ -22,7 +22,7 @@ _TOLERANCE = 0.02
 _FULL_STEPS = 3
 SMALLEST_ERROR = 1e-12
 # As a share of the rows' weight. It keeps exact duplicates solvable.
-_SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-6
+_SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-7
 # With less, a row that is alone in its level would lose its held-out residual to rounding.
 _SMALLEST_PENALTY_OF_LEVELS = 1e-5
 
@@ -256,7 +256,7 @@ def _smallest_penalties(gram: Gram, spectra: Spectra) -> Floats:
 
 def _penalties(gram: Gram, spectra: Spectra, information: Floats | float, odds: Floats) -> Floats:
     """The penalties that give each coefficient a gain of odds / (1 + odds). One with next to no gain is left out."""
-    # A coefficient that the others nearly determine keeps some penalty even in an exact fit, to keep it stable.
+    # A coefficient that the others nearly determine keeps some penalty even in an exact fit, or rounding would set it.
     smallest = _smallest_penalties(gram, spectra) + _COLLINEAR_PENALTY * np.maximum(gram.diagonal - information, 0)
     penalties = np.where(
         spectra.family == Family.FIXED,
