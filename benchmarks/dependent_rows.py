@@ -22,7 +22,7 @@ def panel(rng, units=60, times=10):
 def series(rng, rows=500, ahead=0):
     """A straight trend, with AR(1) errors of 0.8."""
     time = np.arange(rows + ahead)
-    return pd.DataFrame({"time": time, "y": time / 100 + lfilter([0.6], [1, -0.8], rng.normal(size=len(time)))})
+    return pd.DataFrame({"time": time, "y": 5 * time / rows + lfilter([0.6], [1, -0.8], rng.normal(size=len(time)))})
 
 
 def survey(rng, rows=600):
@@ -58,21 +58,21 @@ def false_findings(runs=200):
         yield {"rows": name, **means(rows)}
 
 
+def walk(rng, rows, ahead):
+    return pd.DataFrame({"time": range(rows + ahead), "y": np.cumsum(rng.normal(0.3, size=rows + ahead))})
+
+
 def autocorrelation(runs=200):
-    """500 rows of a straight trend, and a forecast of the next 250."""
-    rows = []
-    for rng in np.random.default_rng(1).spawn(runs):
-        df = series(rng, ahead=250)
-        model, future = pdlinear.fit_ace(df[:500], "y"), df[500:]
-        limits, spent = model.predict_interval(future, 0.9), model.report().df["time"]
-        rows.append(
-            {
-                "df": spent,
-                "df over 3": spent > 3,
-                "90% interval covers": future.y.between(limits.lower, limits.upper).mean(),
-            }
-        )
-    yield means(rows)
+    """A series, and a forecast of half as many rows again."""
+    for make, length in (series, 100), (series, 200), (series, 500), (walk, 200):
+        rows = []
+        for rng in np.random.default_rng(1).spawn(runs):
+            df = make(rng, length, length // 2)
+            model, future = pdlinear.fit_ace(df[:length], "y"), df[length:]
+            limits, spent = model.predict_interval(future, 0.9), model.report().df["time"]
+            covered = future.y.between(limits.lower, limits.upper).mean()
+            rows.append({"df": spent, "df over 3": spent > 3, "90% interval covers": covered})
+        yield {"series": make.__name__, "rows": length, "median df": pd.DataFrame(rows).df.median(), **means(rows)}
 
 
 def pvalues(runs=400):

@@ -1,6 +1,7 @@
 """Time every public method through every interface: `python benchmarks/speed.py [SECTION ...]`."""
 
 import itertools
+import os
 import subprocess
 import sys
 import timeit
@@ -19,13 +20,13 @@ from problems import five_shapes, frame, warped_system
 from sklearn.preprocessing import PowerTransformer
 
 import pdlinear
-from pdlinear.sklearn import ACERegressor, ACETransformer, YeoJohnsonLinearizer
+from pdlinear.sklearn import ACEClassifier, ACERegressor, ACETransformer, YeoJohnsonLinearizer
 
 
-def seconds(call):
-    """The fastest of as many runs as fit in about a second, after one to warm up."""
+def seconds(call, budget=1.0):
+    """The fastest of as many runs as fit in about `budget` seconds, after one to warm up."""
     once = timeit.timeit(call, number=1)
-    return min(timeit.repeat(call, number=1, repeat=int(np.clip(1 / once, 1, 30)))) if once < 1.5 else once
+    return min(timeit.repeat(call, number=1, repeat=int(np.clip(budget / once, 1, 30)))) if once < 1.5 else once
 
 
 def regression(n, p):
@@ -60,6 +61,19 @@ def against_acepack():
     df = system(500, 2)
     test = partial(df.linearize.independence_test, "c0", "y")
     yield versus("independence_test", df, test, "acetest", peers.r_seconds("u <- d[, 1]; acetest(u, y)", df, 3))
+
+
+def against_large_table_peers():
+    """mgcv's quickest fit, and LightGBM's default hundred trees, each on all the cores."""
+    from lightgbm import LGBMRegressor
+
+    smooths = "reformulate(sprintf(\"s(X%d, bs='cr')\", 1:5), 'y')"
+    bam = f"mgcv::bam({smooths}, data=data.frame(x, y), discrete=TRUE, nthreads={os.cpu_count()})"
+    for n in 100_000, 1_000_000:
+        df = regression(n, 5)
+        ours, trees = partial(df.linearize.ace, "y"), LGBMRegressor(verbose=-1)
+        yield versus("ace", df, ours, "bam(discrete=TRUE)", peers.r_seconds(bam, df, 2))
+        yield versus("ace", df, ours, "LightGBM", seconds(partial(trees.fit, df.drop(columns="y"), df.y)))
 
 
 def against_linearizers():
@@ -137,9 +151,17 @@ def every_method(df):
     fit, X, y = df.linearize.ace("y"), df.drop(columns="y")[df.y.notna()], df.y.dropna()
     model, power, lazy = fit.linearize.model, df.linearize.yeojohnson_fit(), dd.from_pandas(df, npartitions=4)
     regressor, raw = ACERegressor().fit(X, y), df.linearize
+    units, events = np.arange(len(df)) % 50, df.assign(y=df.y > df.y.median())
     return {
         "ace": partial(raw.ace, "y"),
         "avas": partial(raw.avas, "y"),
+        "ace, weights": partial(raw.ace, "y", weights=1 + units % 3),
+        "ace, groups": partial(raw.ace, "y", groups=units),
+        "ace, one pair": partial(raw.ace, "y", interactions=[("c0", "c1")]),
+        "ace, auto": partial(raw.ace, "y", interactions="auto"),
+        "ace, select": partial(raw.ace, "y", select=True),
+        "ace, two values": partial(events.linearize.ace, "y"),
+        "predict_proba": partial(pdlinear.fit_ace(events, "y").predict_proba, events),
         **{
             method: partial(raw.yeojohnson_fit, method=method, progress=False)
             for method in ("pairwise", "tetrad", "structural")
@@ -151,7 +173,7 @@ def every_method(df):
         "independence_test": partial(raw.independence_test, "c0", "y"),
         **{
             name: partial(getattr(fit.linearize, name), df)
-            for name in ("transform", "predict", "predict_interval", "suggest")
+            for name in ("transform", "predict", "predict_interval", "suggest", "effects", "interactions")
         },
         "inverse_transform": partial(power.linearize.inverse_transform, power),
         "curves": fit.linearize.curves,
@@ -162,6 +184,7 @@ def every_method(df):
         "Model.predict": partial(model.predict, df),
         "ACETransformer.fit_transform": partial(ACETransformer().fit_transform, X, y),
         "ACERegressor.predict": partial(regressor.predict, X),
+        "ACEClassifier.fit": partial(ACEClassifier().fit, X, y > y.median()),
         "YeoJohnsonLinearizer.fit": partial(YeoJohnsonLinearizer().fit, df),
         "Dask fit_ace": partial(pdlinear.fit_ace, lazy, "y"),
         "Dask fit_avas": partial(pdlinear.fit_avas, lazy, "y"),
@@ -171,11 +194,13 @@ def every_method(df):
 
 
 def interfaces():
-    times = {shape: {name: seconds(call) for name, call in every_method(df).items()} for shape, df in shaped_frames()}
+    times = {
+        shape: {name: seconds(call, 0.2) for name, call in every_method(df).items()} for shape, df in shaped_frames()
+    }
     yield from (pd.DataFrame(times) * 1000).rename_axis("milliseconds").reset_index().to_dict("records")
 
 
 if __name__ == "__main__":
     plt.switch_backend("agg")
     warnings.simplefilter("ignore", pdlinear.LinearizeWarning)
-    run(against_acepack, against_linearizers, reuse, scaling, start_up, interfaces)
+    run(against_acepack, against_large_table_peers, against_linearizers, reuse, scaling, start_up, interfaces)

@@ -127,14 +127,45 @@ class ACETransformer(OneToOneFeatureMixin, TransformerMixin, _ACE):
     """
 
     def transform(self, X: Table) -> np.ndarray:
-        """The features' curves at X, of shape (rows, features), followed by a column for each pair term."""
+        """The features' curves at X, followed by a column for each pair term.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, features + pairs)
+
+        Examples
+        --------
+        >>> X = np.arange(20.0)[:, None]
+        >>> ACETransformer().fit(X, 2 * X[:, 0]).transform([[0], [19]]).round(1).tolist()
+        [[-1.6], [1.6]]
+        """
         frame = self._frame(X)
         curves = self.model_.transform(frame, fill=True, extrapolate=self.extrapolate)
         unused = set(frame.columns) - {term.column.label for term in self.model_._record.terms}
         return np.column_stack([np.zeros(len(frame)) if label in unused else curves[label] for label in curves])
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        """The features' names, followed by one like "a:b" for each pair term."""
+        """The features' names, followed by one like "a:b" for each pair term.
+
+        Parameters
+        ----------
+        input_features : array of str, optional
+            Names for the features, if they had none in training.
+
+        Returns
+        -------
+        array of str
+
+        Examples
+        --------
+        >>> X = np.arange(20.0)[:, None]
+        >>> ACETransformer().fit(X, 2 * X[:, 0]).get_feature_names_out().tolist()
+        ['x0']
+        """
         names, record = super().get_feature_names_out(input_features), additive(self.model_._record, "ACETransformer")
         by_label = dict(zip(self._labels, names))
         pairs = [":".join(by_label[label] for label in record.pair_labels(pair)) for pair in record.pairs]
@@ -145,7 +176,22 @@ class ACERegressor(RegressorMixin, _ACE):
     """Predicts the conditional mean of y from ACE curves. Options are those of `ACETransformer`."""
 
     def predict(self, X: Table) -> np.ndarray:
-        """Predictions in y's units, for rows with gaps too."""
+        """The mean of y, in its own units, for rows with gaps too.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows,)
+
+        Examples
+        --------
+        >>> X = np.arange(20.0)[:, None]
+        >>> ACERegressor().fit(X, 2 * X[:, 0]).predict([[2.5], [np.nan]]).round(2).tolist()
+        [5.0, 19.0]
+        """
         frame = self._frame(X)
         return self.model_.predict(frame, extrapolate=self.extrapolate).to_numpy(copy=True)
 
@@ -157,14 +203,46 @@ class ACEClassifier(ClassifierMixin, _ACE):
     """Predicts a class and its chance from ACE curves. Options are those of `ACETransformer`."""
 
     def predict_proba(self, X: Table) -> np.ndarray:
-        """The chance of each of `classes_`, of shape (rows, classes)."""
+        """The chance of each of `classes_`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, classes)
+
+        Examples
+        --------
+        >>> X = np.arange(20.0)[:, None]
+        >>> model = ACEClassifier().fit(X, np.where(X[:, 0] < 10, "low", "high"))
+        >>> model.predict_proba([[9.5]]).round(1).tolist()
+        [[0.5, 0.5]]
+        """
         frame = self._frame(X)
         found = self.model_.predict_proba(frame, extrapolate=self.extrapolate)
         # A class whose rows all have no weight is not in the model.
         return found.reindex(columns=range(len(self.classes_)), fill_value=0.0).to_numpy(float, copy=True)
 
     def predict(self, X: Table) -> np.ndarray:
-        """The likeliest class of each row."""
+        """The likeliest class of each row.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows,)
+
+        Examples
+        --------
+        >>> X = np.arange(20.0)[:, None]
+        >>> model = ACEClassifier().fit(X, np.where(X[:, 0] < 10, "low", "high"))
+        >>> model.predict([[2], [17]]).tolist()
+        ['low', 'high']
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -200,7 +278,23 @@ class YeoJohnsonLinearizer(OneToOneFeatureMixin, TransformerMixin, _Estimator):
         self.progress, self.extrapolate = progress, extrapolate
 
     def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
-        """Fit the transforms. A single feature has no relation to straighten, and is made symmetric instead."""
+        """Fit the transforms. A single feature has no relation to straighten, and is made symmetric instead.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = np.column_stack([np.geomspace(1, 1000, 30), np.linspace(0, 3, 30)])
+        >>> YeoJohnsonLinearizer().fit(X).lambdas_.tolist()
+        [0.0, 1.0]
+        """
         options = PowerOptions(
             self.method, self.standardize, Weighting(), self.threshold, self.lambda_range, self.progress
         )
@@ -218,7 +312,22 @@ class YeoJohnsonLinearizer(OneToOneFeatureMixin, TransformerMixin, _Estimator):
         return self
 
     def transform(self, X: Table) -> np.ndarray | pd.DataFrame:
-        """An array, or a frame if some feature that passes through is not numeric."""
+        """Each feature through its transform.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, features), or a frame if some feature that passes through is not numeric
+
+        Examples
+        --------
+        >>> X = np.column_stack([np.geomspace(1, 1000, 30), np.linspace(0, 3, 30)])
+        >>> YeoJohnsonLinearizer(standardize=False).fit(X).transform([[np.e, 2]]).round(2).tolist()
+        [[1.0, 2.0]]
+        """
         frame = self._frame(X)
         result = self.model_.transform(frame, extrapolate=self.extrapolate) if self._has_model else frame.copy()
         for label, (mean, sd) in self._scalings.items():
@@ -226,7 +335,22 @@ class YeoJohnsonLinearizer(OneToOneFeatureMixin, TransformerMixin, _Estimator):
         return _array_if_numeric(result)
 
     def inverse_transform(self, X: Table) -> np.ndarray | pd.DataFrame:
-        """Back to the original units."""
+        """Back to the original units.
+
+        Parameters
+        ----------
+        X : array or frame of shape (rows, features)
+
+        Returns
+        -------
+        array of shape (rows, features), or a frame as for `transform`
+
+        Examples
+        --------
+        >>> X = np.column_stack([np.geomspace(1, 1000, 30), np.linspace(0, 3, 30)])
+        >>> YeoJohnsonLinearizer(standardize=False).fit(X).inverse_transform([[1, 2]]).round(2).tolist()
+        [[2.72, 2.0]]
+        """
         check_is_fitted(self)
         # transform() gives an array without names, so one must be welcome here.
         names = getattr(self, "feature_names_in_", None)

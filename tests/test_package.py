@@ -13,6 +13,7 @@ import pytest
 from manual import with_fresh_output
 
 import pdlinear
+import pdlinear.sklearn
 
 ROOT = Path(__file__).parent.parent
 LAYERS = ["errors", "progress", "record", "numerics", "frames", "dependence", "power", "additive", "storage"]
@@ -75,3 +76,15 @@ def test_examples_in_the_manual_give_the_output_shown(page, tmp_path, monkeypatc
     text = page.read_text("utf-8")
     assert with_fresh_output(text).split() == text.split()
     plt.close("all")
+
+
+def test_every_public_method_has_parameters_returns_and_examples():
+    estimators = [getattr(pdlinear.sklearn, name) for name in pdlinear.sklearn.__all__]
+    owners = type(pd.DataFrame().linearize), pdlinear.Model, *estimators
+    members = [member for owner in owners for member in inspect.getmembers(owner, inspect.isroutine)]
+    members += inspect.getmembers(pdlinear, inspect.isfunction)
+    for name, method in members:
+        if not name.startswith("_") and (getattr(method, "__module__", None) or "").startswith("pdlinear"):
+            takes_any = set(inspect.signature(method).parameters) - {"self"}
+            sections = ["Returns", "Examples", *["Parameters"] * bool(takes_any)]
+            assert all(f"{section}\n" in inspect.getdoc(method) for section in sections), name

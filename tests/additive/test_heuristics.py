@@ -73,7 +73,8 @@ def test_intervals_follow_a_spread_that_no_curve_of_the_target_evens_out(rng):
 
 def test_avas_leaves_an_exact_relation_as_it_is():
     df = pd.DataFrame({"x": np.linspace(0, 4, 500)}).assign(y=lambda df: np.exp(df.x))
-    assert np.corrcoef(df.linearize.avas("y").y, df.x)[0, 1] > 0.9999
+    found = pdlinear.fit_avas(df, "y").summary
+    assert found["n_iter"] <= 3 and found["r2"] > 0.99999
 
 
 def test_short_straight_tables_are_seldom_bent(rng):

@@ -114,3 +114,10 @@ def test_scattered_gaps_in_a_long_table_give_each_pair_the_figures_of_its_own_ro
         expected = df[[first, second]].dropna().linearize.report(by="pair").iloc[0]
         assert found.drop("pvalue").tolist() == pytest.approx(expected.drop("pvalue").tolist(), abs=1e-9)
         assert found.pvalue == pytest.approx(expected.pvalue, abs=1e-3)
+
+
+def test_only_a_predictor_that_others_reproduce_is_called_collinear(rng):
+    a, b, c, noise = rng.normal(size=(4, 500))
+    df = pd.DataFrame({"a": a, "copy": a + b / 20, "related": a + c, "y": a + c + noise})
+    notes = df.linearize.ace("y").linearize.report().note
+    assert notes.index[notes.str.contains("collinear")].tolist() == ["a", "copy"]
