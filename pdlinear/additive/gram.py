@@ -12,11 +12,13 @@ from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.bases import inverse_of_positive
 from pdlinear.numerics.tables import Curves, PairTables, project, slices_of
 
-# So many coefficients are solved for directly. Any others are reached by conjugate gradients.
-# Levels add to that number, since other predictors are often nested in them.
+# So many coefficients are solved for directly, and any others by conjugate gradients. Levels add to that number,
+# since other predictors are often nested in them.
 _CORE, _MOST_LEVELS_IN_CORE = 280, 300
 _UNSPENT_ROUNDS = 12
-_MOST_STEPS, _TOLERANCE = 200, 1e-8
+_MOST_STEPS = 200
+# Shares of the explained sum of squares that may be left unfound. Choosing the target's curve needs less precision.
+_TOLERANCE, _TOLERANCE_FOR_TARGET = 1e-8, 1e-6
 
 
 @dataclass(frozen=True)
@@ -108,16 +110,16 @@ class Ridge:
             edf[own] -= (self.inverse[np.ix_(*[np.searchsorted(self.core, own)] * 2)] * penalty.T).sum(axis=1)
         return edf
 
-    def solve(self, sums: Floats, guess: Floats | None = None) -> Floats:
+    def solve(self, sums: Floats, guess: Floats | None = None, tolerance: float = _TOLERANCE) -> Floats:
         """For one right-hand side, or one in each column. A `guess` saves steps."""
         if not len(self.others):
             return self.roughly_solve(sums)
         start = None if guess is None else guess.reshape(len(sums), -1)
-        return self._conjugate_gradients(sums.reshape(len(sums), -1), start).reshape(sums.shape)
+        return self._conjugate_gradients(sums.reshape(len(sums), -1), start, tolerance).reshape(sums.shape)
 
     def residual_table(self) -> Floats:
         """The matrix Q for which θ'Qθ is the penalised residual sum of squares of any curve θ of the target."""
-        table = self.gram.target - self.gram.cross.T @ self.solve(self.gram.cross)
+        table = self.gram.target - self.gram.cross.T @ self.solve(self.gram.cross, tolerance=_TOLERANCE_FOR_TARGET)
         return (table + table.T) / 2
 
     def roughly_solve(self, sums: Floats) -> Floats:
@@ -145,7 +147,7 @@ class Ridge:
             return np.arange(len(self.penalties)), self.gram.matrix
         return used, self.gram.matrix.subset(used)
 
-    def _conjugate_gradients(self, sums: Floats, guess: Floats | None) -> Floats:
+    def _conjugate_gradients(self, sums: Floats, guess: Floats | None, tolerance: float) -> Floats:
         kept, matrix = self._equations
         core, used = kept.searchsorted(self.core), self.penalties[kept, None] < np.inf
         penalties = np.where(used, self.penalties[kept, None], 0)
@@ -163,7 +165,7 @@ class Ridge:
             return improved
 
         residual = sums[kept]
-        enough = _TOLERANCE * np.vdot(residual, precondition(residual))
+        enough = tolerance * np.vdot(residual, precondition(residual))
         found = np.zeros(residual.shape) if guess is None else guess[kept] * used
         residual -= 0 if guess is None else times(found)
         direction, misfit = np.zeros(residual.shape), np.ones(1)

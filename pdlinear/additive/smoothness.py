@@ -131,25 +131,24 @@ class _Blocks:
         self, precision: Floats, square: Floats, amplitudes: Floats, outside: Outside | None
     ) -> tuple[Floats, list[Floats]]:
         """The variances by band, and the other fields of `Choice`. Arrays have shape (blocks, bands)."""
-        is_estimated = outside is not None and outside.squares is not None
-        outside = outside if self.curved else None
-        tried = hypotheses(self.curved, None if outside is None else round(outside.rows, 6), is_estimated)
+        rest = None if outside is None else outside.squares
+        rows = round(outside.rows, 6) if outside is not None and self.curved else None
+        tried = hypotheses(self.curved, rows, may_cancel=rest is not None)
         kappas = tried.kappas[:, self.bands]
         spread = (tried.decays[:, self.bands] * amplitudes[tried.steps, None]) * precision[:, None]
         spread += kappas
         shrinkage = 1 / spread
         misfit = (np.log(spread, out=spread) @ self.counts[:, :, None])[:, :, 0]
         squares, noise_levels = (shrinkage @ square[:, :, None])[:, :, 0], np.ones(1)
-        if outside is None or outside.squares is None:
-            misfit += squares
+        if rest is not None and self.curved:
+            noise_levels = self._add_the_rest(misfit, squares, tried, rest[self.members])
         else:
-            noise_levels = self._add_the_rest(misfit, squares, tried, outside.squares[self.members])
-        if outside is not None:
-            if self.has_own_effects.any():
-                # Such effects cannot add up to more than one curve may explain, however little the rows can tell.
-                too_large = (self.counts / precision) @ (kappas - 1).T > amplitudes[-1] / 4
-                misfit[self.has_own_effects & (too_large | tried.is_autocorrelated)] = np.inf
-            shrinkage *= np.where(self.has_own_effects[:, None], 1, kappas) if self.has_own_effects.any() else kappas
+            misfit += squares
+        if rows is not None and self.has_own_effects.any():
+            # Such effects cannot add up to more than one curve may explain, however little the rows can tell.
+            too_large = (self.counts / precision) @ (kappas - 1).T > amplitudes[-1] / 4
+            misfit[self.has_own_effects & (too_large | tried.is_autocorrelated)] = np.inf
+        shrinkage[~self.has_own_effects[:, 0]] *= kappas
 
         likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
         alone = _normalized(likelihood * tried.prior)

@@ -71,7 +71,10 @@ class Hypotheses:
 
 @lru_cache(maxsize=16)
 def hypotheses(curved: bool, rows: float | None, may_cancel: bool) -> Hypotheses:
-    """For curves in order of roughness, or else for exchangeable effects. Without `rows`, noise is independent."""
+    """For curves in order of roughness, or else for exchangeable effects. Without `rows`, noise is independent.
+
+    `may_cancel` allows the huge slopes of a difference, which log odds must not have.
+    """
     accounts = [(decay, 0, prior) for decay, prior in _DECAYS] if curved else [(np.ones(BANDS), 0, 1.0)]
     if may_cancel and not curved:
         accounts.append((np.full(BANDS, _CANCELLING_VARIANCE), 0, _PRIOR_OF_CANCELLING))

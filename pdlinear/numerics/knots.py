@@ -13,7 +13,7 @@ _KNOTS_IN_ALL = 2_400
 _CANDIDATES = 256
 _MOST_CODES, _ROWS_PER_CODE = 128, 4
 # The numbers of firms or patients in a panel nearly fill their range, which a rounded measurement seldom does.
-MOST_SERIALS, _ROWS_PER_SERIAL, _SHARE_FILLED = 400, 2, 0.6
+_MOST_SERIALS, _ROWS_PER_SERIAL, _SHARE_FILLED = 400, 2, 0.6
 _LARGE_TIE_SHARE, _LARGE_TIE_ROWS = 0.1, 5
 
 
@@ -40,7 +40,7 @@ def place_knots(
     if count == MOST_KNOTS and not by_rank and _are_codes(values, weights):
         count = _MOST_CODES
     elif count == MOST_KNOTS and serials and _are_serials(inner):
-        (values, weights), count = inner.distinct(), MOST_SERIALS
+        (values, weights), count = inner.distinct(), _MOST_SERIALS
     ties = values[weights >= max(_LARGE_TIE_SHARE * marginal.total, _LARGE_TIE_ROWS) * (1 - 1e-9)]
     if not (is_complete := len(values) <= count):
         # A tie's neighbours let the curve jump there.
@@ -70,10 +70,10 @@ def _are_codes(values: Floats, weights: Floats) -> bool:
 
 def _are_serials(marginal: Marginal) -> bool:
     low, high = marginal.range
-    if high - low > MOST_SERIALS / _SHARE_FILLED or low % 1 or high % 1:
+    if high - low > _MOST_SERIALS / _SHARE_FILLED or low % 1 or high % 1:
         return False
     values = marginal.distinct()[0]
-    is_run = max(_MOST_CODES, _SHARE_FILLED * (high - low)) < len(values) <= MOST_SERIALS and not (values % 1).any()
+    is_run = max(_MOST_CODES, _SHARE_FILLED * (high - low)) < len(values) <= _MOST_SERIALS and not (values % 1).any()
     return is_run and marginal.total >= _ROWS_PER_SERIAL * len(values)
 
 
@@ -93,10 +93,10 @@ def _progress(marginal: Marginal, values: Floats, by_rank: bool) -> Floats:
 
 def _evenly_along(progress: Floats, count: int) -> np.ndarray:
     """Positions of up to `count` evenly spaced points. A long step, as over a tie, uses up only one of them."""
-    steps = np.diff(progress)
+    steps, count = np.diff(progress), max(count, 3)
     reached = np.append(0.0, np.cumsum(np.minimum(steps, steps.sum() / count)))
     # Rounding is kept off the halfway point, on which evenly spaced data would hang.
-    return (np.interp(np.linspace(0, reached[-1], max(count, 3)), reached, np.arange(len(reached))) + 0.499).astype(int)
+    return (np.interp(np.linspace(0, reached[-1], count), reached, np.arange(len(reached))) + 0.499).astype(int)
 
 
 def _ends(values: Floats) -> Floats:

@@ -87,3 +87,9 @@ def test_the_estimators_take_pair_terms(crossed, paired):
 def test_a_pair_must_name_two_predictors(crossed, pairs):
     with pytest.raises(pdlinear.LinearizeError):
         crossed.linearize.ace("y", interactions=pairs)
+
+
+def test_a_pair_that_holds_all_the_signal_still_gets_the_targets_log(rng):
+    first, second, noise = rng.uniform(-1.5, 1.5, (3, 1_000))
+    df = pd.DataFrame({"first": first, "second": second, "y": np.exp(first * second + noise / 3)})
+    assert df.linearize.ace("y", interactions="auto").y.corr(np.log(df.y)) > 0.99

@@ -127,3 +127,8 @@ def test_a_wide_table_is_straightened_in_blocks_of_related_columns(rng):
     latent = factors[:, np.arange(210) % 30] + rng.normal(size=(500, 210)) / 2
     df = pd.DataFrame(np.where(np.arange(210) < 100, np.exp(latent), latent)).mask(rng.random(latent.shape) < 0.002)
     assert df.linearize.yeojohnson_fit().corrwith(pd.DataFrame(latent)).quantile(0.02) > 0.99
+
+
+def test_a_short_column_of_several_large_ties_is_fitted():
+    df = pd.DataFrame({"tied": [*np.arange(6.0).repeat(6), *np.linspace(6, 9, 14)], "line": range(50)})
+    assert df.linearize.yeojohnson_fit().corrwith(df, method="spearman").tolist() == pytest.approx([1, 1])
