@@ -1,5 +1,6 @@
 """From a design to its result: the fit that suits the target, then any search for pair terms or for predictors."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pdlinear.additive.classes import fit_classes
@@ -9,6 +10,8 @@ from pdlinear.additive.numeric import fit_numeric, refit_numeric
 from pdlinear.additive.pair_search import Pair, promising_surfaces, surfaces_for
 from pdlinear.additive.result import Result
 from pdlinear.additive.selection import idle_terms
+from pdlinear.additive.solution import Solution
+from pdlinear.additive.terms import Variable
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.threads import one_blas_thread
 
@@ -44,6 +47,9 @@ class Plan:
 
     def solve_like(self, design: Design, original: Result) -> Result:
         """A refit on other weights of the same rows, with the same terms and the same sort of curve for the target."""
+        design = replace(
+            design, variables=[design.variables[0], *_as_smooth_as(design.variables[1:], original.solution)]
+        )
         with one_blas_thread():
             if original.outcome is None:
                 return self._fit(design, original)
@@ -70,3 +76,9 @@ class Plan:
         if target.grid.levels:
             return fit_classes(design)
         return fit_numeric(design, self.method, self.bounds, None if design.dropped else start)
+
+
+def _as_smooth_as(predictors: Sequence[Variable], original: Solution) -> Iterator[Variable]:
+    """Random weights give every value a chance effect of its own, so codes stay codes only where most had real ones."""
+    for variable, own in zip(predictors, original.slices):
+        yield replace(variable, codes=variable.codes and original.ridge.edf[own].sum() > len(variable.grid) / 2)

@@ -76,6 +76,9 @@ def _figure_class() -> type["Figure"]:
                 plt.close(self)
             return {}
 
+        def __repr__(self) -> str:
+            return super().__repr__().replace(type(self).__name__, "Figure")
+
         def __reduce__(self) -> tuple[Any, ...]:
             return Figure.__new__, (Figure,), self.__getstate__()
 

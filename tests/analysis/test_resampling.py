@@ -97,3 +97,10 @@ def test_long_resampling_shows_a_bar_unless_silenced(table, fit, monkeypatch, ca
     monkeypatch.setattr("pdlinear.progress._QUIET_SECONDS", 0)
     fit.linearize.bootstrap(table, 2, progress=progress)
     assert ("bootstrap" in capsys.readouterr().err) == progress
+
+
+def test_bands_for_a_rounded_column_are_as_smooth_as_its_curve(rng):
+    x = rng.integers(40, size=150)
+    df = pd.DataFrame({"x": x, "y": np.sin(x / 12) + rng.normal(size=150) / 2})
+    bands = pdlinear.fit_ace(df, "y").bootstrap(df, 100, random_state=0).query("column == 'x'")
+    assert bands.upper.diff().diff().abs().mean() < 0.1

@@ -25,6 +25,8 @@ _NAMED_EXPONENTS = {0.0: "log", 0.5: "root", -1.0: "reciprocal"}
 _ROUND_EXPONENTS = 2.0, 3.0, 1 / 3, -2.0, -0.5, 1.5
 _ROUND_DIGITS = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8])
 _COST_OF_COMPLEXITY = 0.55
+# The refit cannot tell the forms of a weak curve apart, but must not be offered one that looks nothing like it.
+_LEAST_SHARE_OF_BEST = 0.6
 _PLAIN = 1.35  # the line, the log and the round powers of x itself are less complex than this
 
 
@@ -54,7 +56,9 @@ class Form:
 def shortlist(forms: list[Form], agreements: list[float], noise: float) -> list[tuple[Form, float]]:
     """The best form of each name, best first, then the other plain ones. Complexity must cut more than `noise`."""
     costs = [np.log(1 - fit + noise) + _COST_OF_COMPLEXITY * form.complexity for form, fit in zip(forms, agreements)]
-    ranking = [k for k in np.argsort(costs, kind="stable").tolist() if agreements[k] > 0]
+    ranking = [
+        k for k in np.argsort(costs, kind="stable").tolist() if agreements[k] > _LEAST_SHARE_OF_BEST * max(agreements)
+    ]
     best = {forms[k].name: k for k in reversed(ranking)}
     plain = [k for k in ranking if forms[k].complexity < _PLAIN]
     return [(forms[k], agreements[k]) for k in dict.fromkeys([*sorted(best.values(), key=ranking.index), *plain])]
