@@ -26,7 +26,7 @@ class Gram:
     """With X for the intercept and the terms' curves, and Z for the target's slots: X'X, X'Z and Z'Z.
 
     `terms` says to which term each coefficient belongs. `fixed` holds the penalties that the user set, each
-    with the coefficients that it is on. `levels` counts the coefficients of levels.
+    with the coefficients that it is on. `rows` counts the rows, and `levels` the coefficients of levels.
     """
 
     matrix: PairTables
@@ -34,11 +34,15 @@ class Gram:
     target: Floats
     terms: Ints
     fixed: Sequence[tuple[Ints, Floats]]
+    rows: float
     levels: int = 0
 
     @classmethod
-    def of(cls, tables: PairTables, bases: Sequence[Basis]) -> "Gram":
-        """The target is the first column of the tables, and each basis belongs to one of the others."""
+    def of(cls, tables: PairTables, bases: Sequence[Basis], rows: float | None) -> "Gram":
+        """The target is the first column of the tables, and each basis belongs to one of the others.
+
+        `rows` is their number, if their weights do not add up to it.
+        """
         curves = with_intercept(tables, [basis.curves for basis in bases])
         cross = project(curves, tables.with_first())
         terms = np.repeat(np.arange(len(bases) + 1), [1, *(basis.size for basis in bases)])
@@ -46,7 +50,7 @@ class Gram:
         penalties = [(start, basis.penalty) for start, basis in zip(starts, bases) if basis.penalty is not None]
         fixed = [(start + np.arange(len(penalty)), size * penalty) for start, penalty in penalties]
         levels = sum(len(block.bands) for basis in bases for block in basis.blocks if block.family == Family.LEVELS)
-        return cls(tables.projected(curves), cross, tables.pair(0, 0), terms, fixed, levels)
+        return cls(tables.projected(curves), cross, tables.pair(0, 0), terms, fixed, rows or size, levels)
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -89,7 +93,7 @@ class Ridge:
         for _ in range(_UNSPENT_ROUNDS if len(self.others) else 1):
             information = (unspent * gram.diagonal)[self.others]
             edf[self.others] = information / (information + self.penalties[self.others])
-            left = max(gram.size - edf.sum(), gram.size / 50)
+            left = max(gram.rows - edf.sum(), gram.rows / 50)
             share = left / (left + edf.sum() - np.bincount(gram.terms, edf)[gram.terms])
             unspent = np.sqrt(unspent * share) if len(self.others) else share
         return unspent

@@ -32,12 +32,14 @@ class Noise:
     """What is known of the noise beforehand.
 
     `variance` is None if it is to be estimated. `design_effects` multiplies it for each coefficient, as clustered
-    rows do. `largest_variance` is the most that one curve may be expected to explain.
+    rows do. `largest_variance` is the most that one curve may be expected to explain. `rows` counts the rows where
+    their weights are precisions, as for log odds.
     """
 
     variance: float | None = None
     design_effects: Floats | float = 1.0
     largest_variance: float = 1.0
+    rows: float | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Solution:
     @classmethod
     def pilot(cls, tables: PairTables, bases: list[Basis], theta: Floats, noise: Noise | None = None) -> "Solution":
         """A first fit, loose enough that it favours no curve of the target over another."""
-        gram = Gram.of(tables, bases)
+        noise = noise or Noise()
+        gram = Gram.of(tables, bases, noise.rows)
         intercept = Block(Family.FIXED, np.zeros(1, np.intp), np.ones(1))
         spectra = Spectra([intercept, *(block for basis in bases for block in basis.blocks)])
         allowance = min(_PILOT_DF, gram.size / 4 / len(bases))
@@ -77,9 +80,7 @@ class Solution:
             ],
             (allowance / ranks) ** 4,
         )
-        return cls(
-            tables, bases, spectra, Ridge(gram, _penalties(gram, spectra, gram.size, odds)), theta, noise or Noise()
-        )
+        return cls(tables, bases, spectra, Ridge(gram, _penalties(gram, spectra, gram.size, odds)), theta, noise)
 
     @property
     def gram(self) -> Gram:
@@ -128,7 +129,8 @@ class Solution:
     def on(self, tables: PairTables, bases: list[Basis] | None = None) -> "Solution":
         """With the same penalties, on other rows or with other curves in the same blocks."""
         bases = self.bases if bases is None else bases
-        return replace(self, tables=tables, bases=bases, ridge=Ridge(Gram.of(tables, bases), self.ridge.penalties))
+        gram = Gram.of(tables, bases, self.noise.rows)
+        return replace(self, tables=tables, bases=bases, ridge=Ridge(gram, self.ridge.penalties))
 
     def penalized(self, penalties: Floats) -> "Solution":
         return replace(self, ridge=Ridge(self.gram, penalties))
@@ -232,7 +234,7 @@ class Solution:
         """`left` is what each coefficient's penalty leaves in the residual sum of squares."""
         size, owner = self.gram.size, self.spectra.owner
         if self.noise.variance is not None:
-            return Outside(size)
+            return Outside(self.gram.rows)
         unreached = np.maximum(self.error * size - np.bincount(owner, left), 0) / self.noise_variance
         # The other blocks have taken up about one unit of noise for each of their degrees of freedom.
         return Outside(size, unreached + self.edf - 1 - np.bincount(owner, self.ridge.edf))

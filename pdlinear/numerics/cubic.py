@@ -161,7 +161,9 @@ def table_gains(tables: Sequence[Floats], causes: Sequence[Floats], effects: Flo
 
     `tables[j]` is the pair table of cause j and the effect.
     """
-    v, moments = first_powers(standardized(effects, tables[0].sum(axis=0) / (tables[0].sum() + 1e-300)), 6), []
+    # The effect may be constant on the rows of some causes, so an even share keeps its scale finite.
+    shares = tables[0].sum(axis=0) / (tables[0].sum() + 1e-300) + 1e-6
+    v, moments = first_powers(standardized(effects, shares / shares.sum()), 6), []
     for table, curves in zip(tables, causes):
         table = table / (table.sum() + 1e-300)
         mass = table.sum(axis=1)

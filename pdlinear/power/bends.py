@@ -69,4 +69,4 @@ def away_from_zero(values: Floats, least: float) -> Floats:
 
 def _by_side(pair: Floats, signs: Floats) -> Floats:
     right, left = pair[:, :, None]
-    return (right + left) / 2 + (right - left) / 2 * signs
+    return np.where(signs > 0, right, left)

@@ -85,7 +85,9 @@ def test_reading_and_summing_a_curve_are_products_with_the_shares(rng):
 def test_the_ridge_solution_is_the_direct_one(rng, width):
     design, penalties, target = rng.normal(size=(1500, width)), rng.lognormal(3, 2, width), rng.normal(size=(1500, 1))
     penalties[5] = np.inf
-    gram = Gram(Tables(design.T @ design, (width,)), design.T @ target, target.T @ target, np.arange(width) // 10, [])
+    gram = Gram(
+        Tables(design.T @ design, (width,)), design.T @ target, target.T @ target, np.arange(width) // 10, [], 1500
+    )
     used = np.isfinite(penalties)
     direct = np.linalg.solve(gram.matrix.dense()[np.ix_(used, used)] + np.diag(penalties[used]), gram.cross[used])
     found = Ridge(gram, penalties).solve(gram.cross)
