@@ -24,7 +24,7 @@ _LONGEST_STEP = 5.0
 _FIRST_STEPS, _SMOOTHING_STEPS = 5, 4
 _TOLERANCE = 0.05
 # The prior standard deviation of the factor on the log odds that their held-out values call for.
-_RECALIBRATION_SD, _LEAST_FACTOR = 0.3, 0.01
+_RECALIBRATION_SD = 0.3
 # The working response is read as a fraction of the way from 0 to 1.
 _RESPONSE = np.array([0.0, 1.0, 0.0])
 _BINS = np.linspace(-15, 15, 601)
@@ -100,9 +100,7 @@ def _recalibration(counts: Floats) -> tuple[float, float]:
         departure += np.linalg.solve(curvature, design.T @ (events - rows * chances) - prior @ departure).clip(
             -0.5, 0.5
         )
-    # Held-out log odds fall as their own row's target rises, which on noise would turn the curves upside down.
-    factor = max(1 + departure[1], _LEAST_FACTOR)
-    return departure[0] + (1 - factor) * centre, factor
+    return departure[0] - departure[1] * centre, 1 + departure[1]
 
 
 def expit(log_odds: Floats) -> Floats:

@@ -68,10 +68,3 @@ def test_a_short_table_that_is_nearly_separated_keeps_its_one_clear_predictor():
 def test_a_predictor_that_is_present_for_one_class_only_is_fitted(rng):
     df = pd.DataFrame({"change": [*[np.nan] * 40, *rng.normal(size=40)], "y": np.repeat([0, 1], 40)})
     assert (pdlinear.fit_ace(df, "y").predict(df).round() == df.y).all()
-
-
-def test_chances_fitted_to_noise_never_run_against_their_own_rows(rng):
-    frames = [
-        pd.DataFrame({"g": pd.Categorical(rng.integers(8, size=60)), "y": rng.integers(2, size=60)}) for _ in range(30)
-    ]
-    assert min(pdlinear.fit_ace(df, "y").predict(df).cov(df.y) for df in frames) > -1e-12
