@@ -40,8 +40,10 @@ class Baselines:
         """Least squares of each column of `goals`, read at the test rows."""
         train, test = self._used(fold[0]), fold[1]
         weighted, centre = self.design[train].T.multiply(self.weights[train]).tocsr(), goals[train].mean(axis=0)
-        inverse = np.linalg.pinv((weighted @ self.design[train]).toarray(), 1e-13, hermitian=True)
-        return centre + self.design[test] @ (inverse @ (weighted @ (goals[train] - centre)))
+        gram = (weighted @ self.design[train]).toarray()
+        # The dummies add up to the constant. A trace of a ridge settles that far sooner than a pseudo-inverse would.
+        gram.flat[:: len(gram) + 1] += 1e-11 * gram[0, 0]
+        return centre + self.design[test] @ np.linalg.solve(gram, weighted @ (goals[train] - centre))
 
     def logistic(self, fold: Fold, codes: Ints, count: int) -> Floats:
         train, test = self._used(fold[0]), fold[1]

@@ -103,3 +103,10 @@ def test_a_weak_hump_gets_no_monotone_form():
     )
     found = df.linearize.ace("price").linearize.suggest(df)
     assert found.form["depth"] in ("quadratic", "hinge", "harmonic", "no simple form")
+
+
+@pytest.mark.skipif(pd.__version__.startswith("2."), reason="pandas 2 parses only dates that nanoseconds can hold")
+def test_a_formula_takes_dates_from_before_1677(rng):
+    years = np.arange(1400, 1900, 10)
+    df = pd.DataFrame({"day": [f"{year}-03-01" for year in years], "y": years / 100 + rng.normal(size=50) / 10})
+    assert summary(df.linearize.ace("y").linearize.suggest(df))["refit_r2"] > 0.98

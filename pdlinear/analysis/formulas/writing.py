@@ -108,7 +108,7 @@ class Writer:
         if column.holds == "durations":
             return f"({pandas}.to_timedelta({text}) / {pandas}.Timedelta(days=1))"
         layout = "" if cells.dtype.kind == "M" else f", format={column.date_format or 'ISO8601'!r}"
-        since = f"{pandas}.to_datetime({text}, utc=True{layout}) - {pandas}.Timestamp(0, tz='UTC')"
+        since = f"{pandas}.to_datetime({text}, utc=True{layout}) - {pandas}.Timestamp('1970-01-01', tz='UTC')"
         return f"(({since}) / {pandas}.Timedelta(days=1))"
 
     def _method(self, text: str, name: str, arguments: str) -> str:
