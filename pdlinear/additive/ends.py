@@ -62,12 +62,15 @@ class End:
         return float(np.sqrt(pulls @ pulls + (self.slope - self.other_slope) ** 2))
 
     def wander(self) -> float:
-        """How far, over one range, a random walk would stray whose slope changes as much from knot to knot."""
+        """How far, over one range, a random walk would stray whose slope changes as much from knot to knot.
+
+        A turn in the last rows, which the curve leaves behind as it goes on, may be such a stray too.
+        """
         distances, values = self.distances[self.half :], self.values[self.half :]
         widths = distances[1:] - distances[:-1] + 1e-12
         slopes = (values[1:] - values[:-1]) / widths
         variances = np.square(slopes[1:] - slopes[:-1]) * widths[1:] * widths[:-1]
-        return float(np.sqrt(variances.sum() / (2 * widths.sum())))
+        return math.sqrt(variances.sum() / (2 * widths.sum()) + (values[-1] - self.level) ** 2 / _LAST_ROWS)
 
 
 @dataclass(frozen=True)

@@ -222,7 +222,7 @@ class Solution:
         information = np.maximum(information, _SMALLEST_PENALTY * gram.size)
         noises = noise * self.noise_factors
         squares = score**2 / information
-        outside = self._outside(squares / (1 + information / ridge.penalties) ** 2)
+        outside = self._outside(squares / self.noise_factors / (1 + information / ridge.penalties) ** 2)
         choice = self.spectra.choose(information / noises, squares / noises, self._amplitudes, outside)
         odds = choice.variances * information / noises
         if step < 1:
@@ -231,7 +231,7 @@ class Solution:
         return replace(self, ridge=Ridge(gram, penalties), choice=choice, guess=self.coefficients)
 
     def _outside(self, left: Floats) -> Outside:
-        """`left` is what each coefficient's penalty leaves in the residual sum of squares."""
+        """`left` is what each coefficient's penalty leaves in the residual sum of squares, less any excess of noise."""
         size, owner = self.gram.size, self.spectra.owner
         if self.noise.variance is not None:
             return Outside(self.gram.rows)
