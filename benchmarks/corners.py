@@ -1,6 +1,6 @@
 """Time and memory at the limits of size: `python benchmarks/corners.py`.
 
-Each case runs in a process of its own, so that its peak memory, which includes Python's 150 MB, is its own.
+Each case runs in a process of its own, so that its peak memory, libraries included, is its own.
 It uses only what release 0.1.0 has too, so that either can be measured.
 """
 

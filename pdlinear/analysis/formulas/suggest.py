@@ -28,6 +28,8 @@ from pdlinear.numerics.grid import midranks
 
 _LEAST_AGREEMENT = 0.95
 _MISFIT_THAT_NO_ONE_SEES = 0.001
+# One hump may be part of a wave, but only a curve with less than this share of noise can show that.
+_CLEAR_HUMP = 0.02
 _ROWS_TO_CHOOSE_ON = 5_000
 _SPLINE = Form("no simple form", 5.0, ())
 _BLANK = {"form": "flat", "expression": "", "agreement": np.nan, "runner_up": "", "runner_up_agreement": np.nan}
@@ -64,14 +66,15 @@ class Curve:
         unit = unit_of(term.column)
         ends = np.array([self.values.min(initial=term.smallest / unit), self.values.max(initial=term.largest / unit)])
         quantiles = np.interp(np.linspace(0, 1, 41), midranks(mass), knots)
+        # The share of the curve that is only noise, which no form need explain.
+        noise = term.df * noise_of(self.record, term) / (1 if is_target else term.importance**2)
         if term.column.period:
             every = list(forms.cycles(term.column.period / unit))
         else:
-            turns = numeric_shape(term.curve) in ("U-shaped", "inverted-U", "wavy")
-            every = list(forms.forms_for(quantiles, ends, one_term=is_target, waves=turns))
+            turns = (shape := numeric_shape(term.curve)) in ("U-shaped", "inverted-U", "wavy")
+            waves = shape == "wavy" or (turns and noise < _CLEAR_HUMP)
+            every = list(forms.forms_for(quantiles, ends, one_term=is_target, waves=waves))
             every = [form for form in every if not is_target or turns == (form.name == "quadratic")]
-        # The share of the curve that is only noise, which no form need explain.
-        noise = term.df * noise_of(self.record, term) / (1 if is_target else term.importance**2)
         agreements = [form.agreement(knots, term.curve.values, mass, ends) for form in every]
         found = forms.shortlist(every, agreements, 2 * noise + _MISFIT_THAT_NO_ONE_SEES) or [(every[0], 0.0)]
         if not is_target and not term.column.period and len(knots) > 3 and max(agreements) < _LEAST_AGREEMENT - noise:
