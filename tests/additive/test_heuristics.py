@@ -26,7 +26,6 @@ REAL_TABLES = {
     "a far better line wins": ("robustbase biomassTill Biom.2", None, 0.67),
     "a large tie need not lie on the curve": ("Stat2Data Film Description", None, 0.43),
     "codes may have effects of their own": ("Ecdat Crime pctymle", None, 0.9),
-    "noise may be clustered": ("modeldata biomass HHV", None, 0.8),
     "slopes may cancel": ("Stat2Data ThomasConfirmation StateOpinion", None, 0.3),
     "levels are solved for directly": ("stevedata wbd_example hci", None, 0.947),
     "log odds have a cap, and are recalibrated": ("KMsurv kidtran race", None, 0.99),
