@@ -21,6 +21,8 @@ _LEAST_GAIN = 0.02
 _TOLERANCE = 0.02
 _FULL_STEPS = 3
 SMALLEST_ERROR = 1e-12
+# Residuals smaller than this are too close to rounding error to say what sort of noise the rows have.
+_ONLY_ROUNDING = 1e-6
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-7
 # With less, a row that is alone in its level would lose its held-out residual to rounding.
@@ -235,6 +237,8 @@ class Solution:
         size, owner = self.gram.size, self.spectra.owner
         if self.noise.variance is not None:
             return Outside(self.gram.rows)
+        if self.error < _ONLY_ROUNDING:
+            return Outside(size, np.maximum(size - 1 - np.bincount(owner), 1))
         unreached = np.maximum(self.error * size - np.bincount(owner, left), 0) / self.noise_variance
         # The other blocks have taken up about one unit of noise for each of their degrees of freedom.
         return Outside(size, unreached + self.edf - 1 - np.bincount(owner, self.ridge.edf))
