@@ -13,6 +13,7 @@ import numpy as np
 from pdlinear.additive.design import Design
 from pdlinear.additive.held_out import HeldOut
 from pdlinear.additive.outcome import PROBABILITIES, Inverse, Outcome
+from pdlinear.additive.regression import CLEAR_GAIN
 from pdlinear.additive.smoothness import Block, Family, Spectra
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.spectra import amplitudes_between
@@ -37,6 +38,8 @@ _END_SHARE = 0.1
 # An odd count puts zero in the middle of a bin, where rounding error cannot move it to another.
 _RESIDUAL_BINS = 255
 _SCORE_KNOTS = np.sinh(np.linspace(-2.6, 2.6, 32))
+# New targets follow a faint fit's predictions with a slope under 1, since its curves were chosen on the same rows.
+_USUAL_SLOPE, _SLOPE_SD = 0.7, 0.3
 _ANCHORS = 12
 _WINDOW = 3.0  # half its width, in rows to the power 0.7
 _STEPS_PAST_AN_END = np.array([0.03, 0.07, 0.12, 0.2, 0.3, 0.5, 1, 2, 1e6])
@@ -44,13 +47,17 @@ _STEPS_PAST_AN_END = np.array([0.03, 0.07, 0.12, 0.2, 0.3, 0.5, 1, 2, 1e6])
 
 @dataclass(frozen=True)
 class Calibrated:
-    """A solution with its outcome. `error` is the held-out mean squared error as a share of the target's variance."""
+    """A solution with its outcome. `error` is the held-out mean squared error as a share of the target's variance.
+
+    `shrinkage` is the share by which predictions are drawn in toward their mean.
+    """
 
     solution: Solution
     held_out: HeldOut
     outcome: Outcome
     error: float
     theta_error: float
+    shrinkage: float
 
     def misses(self, rows: Located, knots: Floats) -> Floats:
         """Each row's held-out error, in units of the target's range."""
@@ -71,13 +78,15 @@ def calibrate(design: Design, solution: Solution, bounds: Range) -> Calibrated:
     curve = KnotCurve(grid, theta, design.target.mass)
     draws = inverse.draws(curve, scores[:, None] + residuals)
     if grid.period is None:
-        means, error = _means(grid, tables, draws, shares[shares > 0], bounds, rising=len(inverse.thetas) > 0)
+        means, error, shrinkage = _means(
+            grid, tables, draws, shares[shares > 0], bounds, rising=len(inverse.thetas) > 0
+        )
     else:
-        means, error = _circular_means(grid, tables, draws, shares[shares > 0])
+        (means, error), shrinkage = _circular_means(grid, tables, draws, shares[shares > 0]), 0.0
     outcome = Outcome(
         scores, means, scores[[1, -2]], bounds, inverse, *_quantiles(scores, counts, edges), _beside_ties(grid)
     )
-    return Calibrated(solution, held_out, outcome, error, squares / design.size)
+    return Calibrated(solution, held_out, outcome, error, squares / design.size, shrinkage)
 
 
 def _inverse(grid: Grid, theta: Floats, bounds: Range, through_outliers: bool) -> Inverse:
@@ -133,8 +142,8 @@ def _tabulate_piece(rows: Located, held_out: HeldOut, grid: Grid, spread: float)
 
 def _means(
     grid: Grid, tables: Tables, draws: Floats, shares: Floats, bounds: Range, rising: bool
-) -> tuple[Floats, float]:
-    """The mean target at each score knot, and its error as a share of the target's variance."""
+) -> tuple[Floats, float, float]:
+    """The mean target at each score knot, its error as a share of the target's variance, and its shrinkage."""
     inner, targets = grid.knots[grid.inliers], grid.unit_knots
     origin, width = inner[0], inner[-1] - inner[0]
     draws = (draws - origin) / width
@@ -169,9 +178,19 @@ def _means(
     means += spreads * (sums.sum() - mass @ means) / (mass @ spreads)
     # A held-out score falls as its own target rises. Only a curve that may fall could take that for signal.
     means = nearest_monotone(means, mass, 1) if rising else means
+    shrinkage = _shrinkage(means, among, sums, noise=error_of(means) / size)
+    means = means - shrinkage * centred(means, mass)
     means = means.clip(*((np.array(bounds) - origin) / width))
     error = error_of(means) * (1 + 2 * df / size) / (total - sums.sum() ** 2 / size)
-    return origin + width * means, float(error)
+    return origin + width * means, float(error), shrinkage
+
+
+def _shrinkage(means: Floats, among: Floats, sums: Floats, noise: float) -> float:
+    """The share that the posterior slope of the held-out targets on the means takes off them (Copas 1983)."""
+    found = centred(means, among.sum(axis=1))
+    signal, prior = found @ among @ found, noise / _SLOPE_SD**2 + 1e-300
+    slope = (found @ sums + _USUAL_SLOPE * prior) / (signal + prior)
+    return float(np.clip(1 - slope, 0, 1)) if signal < CLEAR_GAIN * (signal + prior) else 0.0
 
 
 def _circular_means(grid: Grid, tables: Tables, draws: Floats, shares: Floats) -> tuple[Floats, float]:

@@ -57,7 +57,7 @@ class Description:
             **self._sizes(term),
             "curve": curve,
             "errors": self._errors[term].loose[grid.inliers],
-            "bias": self._errors[term].bias[grid.inliers],
+            "bias": (self._errors[term].bias - self.result.shrinkage * self._values[term])[grid.inliers],
             "drift": drift,
             "wander": wander,
             "noise_factor": float(solution.noise_factors[solution.slices[term].start]),

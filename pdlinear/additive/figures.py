@@ -25,7 +25,7 @@ def unique_sums(solution: Solution) -> Floats:
     ridge, coefficients, gram = solution.ridge, solution.coefficients, solution.gram
     changes = np.zeros((len(ridge.core), len(solution.slices)))
     for term, own in enumerate(solution.slices):
-        inside = slice(*ridge.core.searchsorted([own.start, own.stop]))
+        inside = ridge.in_core(own)
         pull = np.linalg.solve(ridge.inverse[inside, inside], coefficients[ridge.core[inside]])
         changes[:, term] = ridge.inverse[:, inside] @ pull
     sums = 2 * solution.residual_sums[ridge.core] @ changes + (changes * (ridge.core_gram @ changes)).sum(axis=0)

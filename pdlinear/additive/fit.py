@@ -23,12 +23,15 @@ from pdlinear.frames.dataset import Dataset, Request
 from pdlinear.frames.kinds import check_kinds
 from pdlinear.frames.labels import Labels, as_labels, find, positions
 from pdlinear.frames.partitions import AnyFrame, header_of
+from pdlinear.numerics.codes import are_codes
 from pdlinear.numerics.grid import Grid
-from pdlinear.numerics.knots import knot_count, place_knots
+from pdlinear.numerics.knots import MOST_KNOTS, knot_count, place_knots
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.outliers import Range
 from pdlinear.numerics.threads import one_blas_thread
 from pdlinear.record import Column
+
+_MOST_CODES = 400
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,8 @@ def additive_request(data: AnyFrame, target: Hashable, predictors: Labels, optio
         raise OptionError(f"{unused[0]!r} has a kind or a span, but is neither the target nor a predictor.")
     if unused := [label for label in paired if label not in labels]:
         raise OptionError(f"{unused[0]!r} is in interactions, but is not a predictor.")
-    return Request([target, *labels], frozenset([target, *named, *kinds, *paired]), kinds, [target], gaps_count=True)
+    needed, may_be_ids = frozenset([target, *named, *kinds, *paired]), frozenset(labels) - {*kinds, *spans}
+    return Request([target, *labels], needed, kinds, [target], gaps_count=True, may_be_ids=may_be_ids)
 
 
 def _named_pairs(header: pd.DataFrame, interactions: Any) -> list[list[Hashable]]:
@@ -185,8 +189,10 @@ def _variable(dataset: Dataset, j: int, count: int, options: AdditiveOptions) ->
     column: Column = dataset.columns[j]
     if column.has_levels:
         return Variable(Grid.of_levels(column.level_count), column.kind)
-    grid = place_knots(dataset.marginals[j], count, dataset.sample.ranges[j], column.period, serials=j > 0)
-    codes = grid.is_complete and grid.is_lattice
+    # A table too wide for the usual number of knots has no room for more of them at codes.
+    most_codes = _MOST_CODES if count == MOST_KNOTS else count
+    codes = j > 0 and are_codes(dataset.sample.inlier_marginals[j], most_codes)
+    grid = place_knots(dataset.marginals[j], most_codes if codes else count, dataset.sample.ranges[j], column.period)
     return Variable(grid, column.kind, options.smoother, options.span_of(column.label), options.degree, codes)
 
 

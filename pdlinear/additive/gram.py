@@ -14,7 +14,7 @@ from pdlinear.numerics.tables import Curves, PairTables, project, slices_of
 
 # So many coefficients are solved for directly, and any others by conjugate gradients. Levels add to that number,
 # since other predictors are often nested in them.
-_CORE, _MOST_LEVELS_IN_CORE = 280, 300
+_CORE, MOST_LEVELS_IN_CORE = 280, 300
 _UNSPENT_ROUNDS = 12
 _MOST_STEPS = 200
 # Shares of the explained sum of squares that may be left unfound. Choosing the target's curve needs less precision.
@@ -134,6 +134,10 @@ class Ridge:
             solution[self.others] = sums[self.others] / (self.gram.diagonal + self.penalties)[self.others, None]
         return solution
 
+    def in_core(self, coefficients: slice) -> slice:
+        """Where those of a run of coefficients that are in the core stand in it."""
+        return slice(*self.core.searchsorted([coefficients.start, coefficients.stop]))
+
     def inverse_among(self, chosen: Ints) -> Floats:
         """That block of the inverse, which outside the core is taken as diagonal."""
         places = self.core.searchsorted(chosen).clip(max=len(self.core) - 1)
@@ -191,7 +195,7 @@ class Ridge:
 def _core_and_others(gram: Gram, penalties: Floats) -> tuple[Ints, Ints]:
     used = np.flatnonzero(penalties < np.inf)
     many = gram.matrix.are_many()[used]
-    most = _CORE + min(gram.levels, _MOST_LEVELS_IN_CORE) + sum(len(coefficients) for coefficients, _ in gram.fixed)
+    most = _CORE + min(gram.levels, MOST_LEVELS_IN_CORE) + sum(len(coefficients) for coefficients, _ in gram.fixed)
     if len(used) <= most and not many.any():
         return used, used[:0]
     # Single precision makes ties of penalties that differ only by rounding.

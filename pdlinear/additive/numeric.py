@@ -1,5 +1,7 @@
 """ACE and AVAS for a numeric target: propose fits from the boldest to the plainest, and judge them by prediction."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pdlinear.additive.calibration import Calibrated, calibrate
@@ -51,8 +53,8 @@ def fit_numeric(design: Design, method: str, bounds: Range, start: Result | None
     r2 = max(1 - solution.error, 0.0)
     r2_adj = 1 - kept.theta_error / max(1 - solution.target_df / design.size, 0.1) ** 2
     figures = r2, float(np.clip(r2_adj, 0, r2)), max(1 - kept.error, 0.0)
-    is_plain = is_plain_line(design, solution)
-    return Result(design, solution, solution.theta, *figures, kept.outcome, plain_line=is_plain, proposal=winner)
+    result = Result(design, solution, solution.theta, *figures, kept.outcome)
+    return replace(result, plain_line=is_plain_line(design, solution), proposal=winner, shrinkage=kept.shrinkage)
 
 
 def refit_numeric(design: Design, method: str, original: Result) -> Result:

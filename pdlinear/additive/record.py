@@ -21,8 +21,9 @@ class AdditiveTerm(Term):
 
     `span` is the one that the user set. `confused_with` names the predictors that can stand in for this one.
     `errors` has a row for each knot: the standard error of a difference between two knots is the length of the
-    difference between their rows. They are those of a looser curve, which is the fitted one less `bias`. `drift` and
-    `wander` have a value for each end. `noise_factor` is how much dependent rows inflate the curve's variance.
+    difference between their rows. They are those of a looser curve: this one, as predictions use it, less `bias`.
+    `drift` and `wander` have a value for each end. `noise_factor` is how much dependent rows inflate the curve's
+    variance.
     """
 
     curve: KnotCurve

@@ -20,7 +20,7 @@ from pdlinear.numerics.tables import project
 
 _ROUGH_ROUNDS = 2
 # An effect is beyond doubt if its gain is above this, which takes about five standard errors.
-_CLEAR_GAIN = 0.95
+CLEAR_GAIN = 0.95
 _POOLING_ROUNDS = 6
 
 
@@ -96,6 +96,8 @@ def _unevenness(design: Design, solution: Solution) -> Floats:
     sums, weights = project([basis.curves**2 for basis in solution.bases[: len(squares)]], by_slot).T
     ratios = np.ones(len(solution.coefficients))
     ratios[1 : 1 + len(sums)] = sums / (weights * solution.noise_variance + 1e-300)
+    # The held-out residual of a small level is mostly the level's own effect, which is no noise.
+    ratios[solution.spectra.family == Family.LEVELS] = 1
     return np.sqrt(np.maximum(ratios, 1))
 
 
@@ -117,7 +119,7 @@ def _without_bias(solution: Solution) -> Solution:
     """Lift the penalty from slopes and level means that are beyond doubt, so that they are plain least squares."""
     if solution.noise.variance is not None:
         return solution
-    clear = (solution.ridge.edf > _CLEAR_GAIN) & (solution.spectra.family <= Family.SPOT)
+    clear = (solution.ridge.edf > CLEAR_GAIN) & (solution.spectra.family <= Family.SPOT)
     return solution.unpenalized(clear) if clear.any() else solution
 
 

@@ -16,7 +16,7 @@ class Result:
 
     A numeric target has an `outcome`. Levels and two values have a `softmax`, on the scores of `solution` and of
     any `further` ones. `plain_line` says that the fit is so precise and straight as to hold far from the data.
-    `proposal` names the sort of curve that a numeric target got.
+    `proposal` names the sort of curve that a numeric target got, and `shrinkage` is that of its predictions.
     """
 
     design: Design
@@ -30,6 +30,7 @@ class Result:
     further: Sequence[Solution] = ()
     plain_line: bool = False
     proposal: str | None = None
+    shrinkage: float = 0.0
 
     @property
     def is_log_odds(self) -> bool:

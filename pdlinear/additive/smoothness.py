@@ -134,7 +134,8 @@ class _Blocks:
         rest = None if outside is None else outside.squares
         rows = round(outside.rows, 6) if outside is not None and self.curved else None
         tried = hypotheses(self.curved, rows, may_cancel=rest is not None)
-        kappas = tried.kappas[:, self.bands]
+        # Classes that are nearly separated leave too little in every band, which is no sign of autocorrelation.
+        kappas = tried.kappas[:, self.bands].clip(min=1 if rest is None else 0)
         spread = (tried.decays[:, self.bands] * amplitudes[tried.steps, None]) * precision[:, None]
         spread += kappas
         shrinkage = 1 / spread

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.additive.gram import Gram, Ridge, coefficient_slices
+from pdlinear.additive.gram import MOST_LEVELS_IN_CORE, Gram, Ridge, coefficient_slices
 from pdlinear.additive.smoothness import Block, Choice, Family, Outside, Spectra
 from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.terms import Basis
@@ -25,8 +25,9 @@ SMALLEST_ERROR = 1e-12
 _ONLY_ROUNDING = 1e-6
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-7
-# With less, a row that is alone in its level would lose its held-out residual to rounding.
-_SMALLEST_PENALTY_OF_LEVELS = 1e-5
+# With less, a row that is alone in its level would lose its held-out residual to rounding or, where
+# there are so many levels that they are solved for by iteration, to its tolerance.
+_SMALLEST_PENALTY_OF_LEVELS, _SMALLEST_PENALTY_OF_MANY_LEVELS = 1e-5, 2e-3
 
 
 @dataclass(frozen=True)
@@ -257,7 +258,8 @@ class Solution:
 
 
 def _smallest_penalties(gram: Gram, spectra: Spectra) -> Floats:
-    return np.where(spectra.family == Family.LEVELS, _SMALLEST_PENALTY_OF_LEVELS, _SMALLEST_PENALTY) * gram.size
+    of_levels = _SMALLEST_PENALTY_OF_MANY_LEVELS if gram.levels > MOST_LEVELS_IN_CORE else _SMALLEST_PENALTY_OF_LEVELS
+    return np.where(spectra.family == Family.LEVELS, of_levels, _SMALLEST_PENALTY) * gram.size
 
 
 def _penalties(gram: Gram, spectra: Spectra, information: Floats | float, odds: Floats) -> Floats:

@@ -21,7 +21,7 @@ MANY_LEVELS = 100
 
 @dataclass(frozen=True)
 class Variable:
-    """A column, and what the user asked of its curve. `codes` marks counts or codes that each have a knot."""
+    """A column, and what the user asked of its curve. With `codes`, each value may have an effect of its own."""
 
     grid: Grid
     kind: str = "smooth"
@@ -117,7 +117,7 @@ def smooth_curves(grid: Grid, gram: Floats, trends: Trends | None) -> Floats:
         waves = waves_at(grid.unit_knots, circular=True)
         return principal_curves(gram, centred(waves, gram.sum(axis=1)))[0]
     assert trends is not None
-    # A little of the knots' own order keeps them apart inside a tight cluster.
+    # A little of the knots' own order keeps them apart in a tight cluster, where rounding would order the curves.
     positions = (1 - _SHARE_OF_ORDER) * trends.most_even() + _SHARE_OF_ORDER * np.linspace(0, 1, len(grid))
     return complete_curves(gram, waves_at(positions))
 

@@ -59,11 +59,11 @@ class Uncertainty:
 
     def _of_levels(self, term: int) -> CurveErrors:
         basis, own, ridge = self.solution.bases[term], self.solution.slices[term], self._unshrunk.ridge
-        core, apart = ridge.core[slice(*ridge.core.searchsorted([own.start, own.stop]))], np.zeros(basis.size)
-        others = ridge.others[slice(*ridge.others.searchsorted([own.start, own.stop]))]
-        apart[others - own.start] = (ridge.variances * self._noise_factors)[others] * self.solution.noise_variance
+        core = ridge.core[ridge.in_core(own)]
+        apart = (ridge.variances * self._noise_factors)[own] * (ridge.penalties[own] < np.inf)
+        apart[core - own.start] = 0
         commonest = self.design.masses[term + 1][:-1].argmax()
-        curves, variances = basis.chosen(core - own.start), basis.squares(apart)
+        curves, variances = basis.chosen(core - own.start), basis.squares(apart * self.solution.noise_variance)
         contrasts = curves - curves[commonest]
         variances += variances[commonest]
         variances += ((contrasts @ self._covariance(core, ridge.inverse_among(core))) * contrasts).sum(axis=1)

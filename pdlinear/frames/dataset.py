@@ -21,7 +21,7 @@ from pdlinear.frames.checks import (
     listing,
 )
 from pdlinear.frames.dates import only_reading
-from pdlinear.frames.kinds import settle, unusable_because
+from pdlinear.frames.kinds import numbers_units, settle, unusable_because
 from pdlinear.frames.labels import contents, positions
 from pdlinear.frames.partitions import AnyFrame, header_of, partitions_of
 from pdlinear.frames.periodic import Kind
@@ -43,7 +43,7 @@ class Request:
     A column that is `named` must be usable; any other may be skipped. An `excluded` one is not even read. Rows with
     a gap in a `required` column are left out. With `holding`, columns that hold anything else are skipped unless
     named. With `lenient`, a column that would be refused is skipped too. With `gaps_count`, a column of one value
-    and gaps is a flag, not a constant.
+    and gaps is a flag, not a constant. Those that `may_be_ids` are read as levels if they number units that recur.
     """
 
     labels: Sequence[Hashable]
@@ -54,6 +54,7 @@ class Request:
     excluded: frozenset[Hashable] = frozenset()
     lenient: bool = False
     gaps_count: bool = False
+    may_be_ids: frozenset[Hashable] = frozenset()
     date_formats: Mapping[Hashable, str] = field(default_factory=dict)
 
 
@@ -83,6 +84,9 @@ class Dataset:
         parts = weigh(partitions_of(data, needed), weighting, request.required)
         size, censuses = _take_census(parts, replace(request, labels=labels))
         _require_rows(size, censuses, request, header)
+        if ids := [label for label in labels if label in request.may_be_ids and numbers_units(censuses[label])]:
+            request = replace(request, kinds={**request.kinds, **dict.fromkeys(ids, "categorical")})
+            censuses |= _take_census(parts, replace(request, labels=ids))[1]
 
         dtypes = dict(zip(header.columns.tolist(), header.dtypes.tolist()))
         usable, skipped = {}, [Skipped(label, "excluded") for label in request.labels if label in request.excluded]

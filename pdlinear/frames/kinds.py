@@ -47,6 +47,11 @@ def unusable_because(census: Census) -> str | None:
     return "identifier-like" if _is_identifier(census) else None
 
 
+def numbers_units(census: Census) -> bool:
+    """Whether the column holds the ids of units that recur, such as the patients of a panel."""
+    return _holds_ids(census) and not unusable_because(census)
+
+
 def settle(census: Census, kind: Kind | None, dtype: object, most_levels: int) -> Column:
     """The column with its kind, declared or inferred, and its levels in order. Past the limit, rare ones are pooled."""
     column = census.column
@@ -71,12 +76,17 @@ def settle(census: Census, kind: Kind | None, dtype: object, most_levels: int) -
 def _is_identifier(census: Census) -> bool:
     if census.column.has_levels:
         return census.level_count > _DISTINCT_SHARE_OF_IDENTIFIERS * census.rows
-    # A run of whole numbers may as well be years or doses, so only the name can mark it as a row number.
-    if census.column.holds != "numbers" or not _IDENTIFIER_NAME.fullmatch(str(census.column.label)):
+    if not _holds_ids(census):
         return False
     values, weights = census.marginal.distinct()
     unrepeated = len(values) > _DISTINCT_SHARE_OF_IDENTIFIERS * census.rows
-    return bool((values % 1 == 0).all() and (unrepeated or weights.max() < census.present / 500))
+    return bool(unrepeated or weights.max() < census.present / 500)
+
+
+def _holds_ids(census: Census) -> bool:
+    """A run of whole numbers may as well be years or doses, so only the name can mark it as ids."""
+    column, values = census.column, census.marginal.values
+    return column.holds == "numbers" and bool(_IDENTIFIER_NAME.fullmatch(str(column.label))) and not (values % 1).any()
 
 
 def _level_order(level: Hashable) -> tuple[float, str]:

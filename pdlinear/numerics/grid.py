@@ -16,8 +16,7 @@ class Grid:
     """Knots at values of a column, or one for each level.
 
     With a `period`, the last knot is the first one a period later. `ties` marks the knots that hold a large
-    group of equal values, and `outliers` counts the knots at each end that hold outliers. `is_complete` says that
-    every value of the column is a knot.
+    group of equal values, and `outliers` counts the knots at each end that hold outliers.
     """
 
     knots: Floats
@@ -25,7 +24,6 @@ class Grid:
     period: float | None = None
     ties: tuple[int, ...] = ()
     outliers: tuple[int, int] = (0, 0)
-    is_complete: bool = False
 
     @classmethod
     def of_levels(cls, count: int) -> "Grid":
@@ -55,13 +53,6 @@ class Grid:
             return self.unit_knots
         below, above = (_OUTLIER_STEP * np.arange(1, count + 1) for count in self.outliers)
         return np.concatenate([-below[::-1], self.unit_knots[self.inliers], 1 + above])
-
-    @property
-    def is_lattice(self) -> bool:
-        """Whether the knots are whole multiples of one step apart, as counts and codes are in any units."""
-        steps = np.diff(self.unit_knots[self.inliers])
-        steps = steps / steps.min(initial=1.0)
-        return bool(steps.max(initial=0) < 1e4 and np.abs(steps - steps.round()).max(initial=0) < 1e-4)
 
     def wrap(self, values: Floats) -> Floats:
         if self.period is None:

@@ -11,9 +11,6 @@ MOST_KNOTS, _FEWEST_KNOTS = 48, 10
 # Tables grow with the square of the knots of all columns, so wide tables share this many.
 _KNOTS_IN_ALL = 2_400
 _CANDIDATES = 256
-_MOST_CODES, _ROWS_PER_CODE = 128, 4
-# The numbers of firms or patients in a panel nearly fill their range, which a rounded measurement seldom does.
-_MOST_SERIALS, _ROWS_PER_SERIAL, _SHARE_FILLED = 400, 2, 0.6
 _LARGE_TIE_SHARE, _LARGE_TIE_ROWS = 0.1, 5
 
 
@@ -22,27 +19,17 @@ def knot_count(columns: int, wanted: float = MOST_KNOTS) -> int:
 
 
 def place_knots(
-    marginal: Marginal,
-    count: int,
-    inliers: Range | None = None,
-    period: float | None = None,
-    by_rank: bool = False,
-    serials: bool = False,
+    marginal: Marginal, count: int, inliers: Range | None = None, period: float | None = None, by_rank: bool = False
 ) -> Grid:
     """About `count` knots at values of the column. The nearest and furthest outlier on each side get one too.
 
-    With `by_rank`, their places depend on the order of the values alone. With `serials`, each of a run of repeated
-    whole numbers gets one.
+    With `by_rank`, their places depend on the order of the values alone.
     """
     low, high = inliers or marginal.range
     inner = marginal.between(low, high)
-    values, weights = _candidates(inner)
-    if count == MOST_KNOTS and not by_rank and _are_codes(values, weights):
-        count = _MOST_CODES
-    elif count == MOST_KNOTS and serials and _are_serials(inner):
-        (values, weights), count = inner.distinct(), _MOST_SERIALS
+    values, weights = _candidates(inner, count)
     ties = values[weights >= max(_LARGE_TIE_SHARE * marginal.total, _LARGE_TIE_ROWS) * (1 - 1e-9)]
-    if not (is_complete := len(values) <= count):
+    if len(values) > count:
         # A tie's neighbours let the curve jump there.
         beside = [np.searchsorted(inner.values, ties) - 1, np.searchsorted(inner.values, ties, "right")]
         spaced = values[_evenly_along(_progress(inner, values, by_rank), count - 2 * len(ties))]
@@ -51,30 +38,16 @@ def place_knots(
     above = _ends(marginal.values[np.searchsorted(marginal.values, high, "right") :])
     knots = np.concatenate([below, values, above, [] if period is None else [values[0] + period]])
     tied = tuple(np.searchsorted(knots, ties).tolist())
-    return Grid(knots, False, period, tied, (len(below), len(above)), is_complete)
+    return Grid(knots, False, period, tied, (len(below), len(above)))
 
 
-def _candidates(marginal: Marginal) -> tuple[Floats, Floats]:
+def _candidates(marginal: Marginal, count: int) -> tuple[Floats, Floats]:
     """Distinct values, with the weight of each: all of them if they are few."""
     values = marginal.at(spread_ranks(marginal.total, _CANDIDATES))
     values = values[np.append(True, values[1:] != values[:-1])]
-    if len(values) <= _MOST_CODES:
+    if len(values) <= max(count, _CANDIDATES // 2):
         return marginal.distinct()
     return values, marginal.up_to(values) - marginal.below(values)
-
-
-def _are_codes(values: Floats, weights: Floats) -> bool:
-    """Whether the values are a repeated few on a lattice, such as the numbers of trees that were measured often."""
-    return len(values) <= _MOST_CODES and weights.mean() >= _ROWS_PER_CODE and Grid(values).is_lattice
-
-
-def _are_serials(marginal: Marginal) -> bool:
-    low, high = marginal.range
-    if high - low > _MOST_SERIALS / _SHARE_FILLED or low % 1 or high % 1:
-        return False
-    values = marginal.distinct()[0]
-    is_run = max(_MOST_CODES, _SHARE_FILLED * (high - low)) < len(values) <= _MOST_SERIALS and not (values % 1).any()
-    return is_run and marginal.total >= _ROWS_PER_SERIAL * len(values)
 
 
 def _progress(marginal: Marginal, values: Floats, by_rank: bool) -> Floats:

@@ -71,15 +71,59 @@ def test_the_numbered_units_of_a_panel_get_effects_of_their_own(rng):
     assert r_squared(df.y[is_new], model.predict(df[is_new])) > 0.8
 
 
-def test_a_random_whole_number_for_each_of_many_units_gets_no_curve(rng):
-    unit = np.arange(200).repeat(5)
+MEASURED_ONCE = {
+    "to one decimal": lambda rng: rng.normal(size=80).round(1),
+    "to two decimals": lambda rng: rng.normal(size=80).round(2),
+    "uniform, to one decimal": lambda rng: rng.uniform(0, 3, 80).round(1),
+    "a count": lambda rng: 1 + rng.poisson(3, 80),
+    "a sparse whole number": lambda rng: rng.integers(2, 350, size=80),
+    "a dense whole number": lambda rng: rng.integers(20, 60, size=80),
+}
+
+
+@pytest.mark.parametrize("draw", MEASURED_ONCE.values(), ids=list(MEASURED_ONCE))
+def test_a_rounded_random_number_for_each_unit_gets_no_curve(rng, draw):
+    unit = np.arange(80).repeat(12)
     frames = [
-        pd.DataFrame(
-            {"size": rng.integers(600, size=200)[unit], "y": rng.normal(size=200)[unit] + rng.normal(size=1000)}
-        )
-        for _ in range(5)
+        pd.DataFrame({"trait": draw(rng)[unit], "y": rng.normal(size=80)[unit] + rng.normal(size=960) / 2})
+        for _ in range(8)
     ]
-    assert np.mean([pdlinear.fit_ace(df, "y").report().df["size"] for df in frames]) < 3
+    assert np.mean([pdlinear.fit_ace(df, "y").report().df["trait"] for df in frames]) < 2.5
+
+
+CODES = {
+    "balanced years": lambda rng: np.arange(1990, 2020).repeat(100),
+    "schools of uneven size": lambda rng: np.arange(1, 61).repeat(rng.integers(10, 90, 60)),
+    "five uneven regions": lambda rng: rng.choice([0, 2, 4, 6, 8], 3000, p=[0.4, 0.3, 0.1, 0.1, 0.1]),
+}
+
+
+@pytest.mark.parametrize("draw", CODES.values(), ids=list(CODES))
+def test_codes_get_effects_of_their_own(rng, draw):
+    code = draw(rng)
+    effect = np.resize([0.3, -0.3], 100)[np.unique(code, return_inverse=True)[1]]
+    df = pd.DataFrame({"code": code, "y": effect + rng.normal(size=len(code))})
+    assert r_squared(effect, pdlinear.fit_ace(df, "y").predict(df)) > 0.7
+
+
+def test_recurring_ids_fit_alike_as_numbers_and_as_text(rng):
+    unit = rng.permutation(np.arange(150).repeat(4))
+    df = pd.DataFrame({"firm_id": 37 * unit**2, "y": rng.normal(size=150)[unit] + rng.normal(size=600) / 2})
+    as_text = df.assign(firm_id=df.firm_id.map("F{:07}".format))
+    assert_same_numbers(df.linearize.ace("y"), as_text.linearize.ace("y"))
+    assert pdlinear.fit_ace(df, "y", kinds={"firm_id": "smooth"}).report().kind["firm_id"] == "smooth"
+
+
+@pytest.mark.parametrize(("units", "noise"), [(60, 0.05), (600, 0.2), (600, 0.02), (1900, 0.05)])
+def test_units_seen_once_or_twice_keep_their_effects_and_an_honest_r2(rng, units, noise):
+    sizes = np.resize([1, 2], units) + np.arange(units) // 1800 * 30
+    effects, unit = rng.normal(size=units), np.arange(units).repeat(sizes)
+    df = pd.DataFrame({"unit": pd.Categorical(unit), "y": effects[unit] + noise * rng.normal(size=len(unit))})
+    model = pdlinear.fit_ace(df, "y")
+    assert r_squared(effects[unit], model.predict(df)) > 0.9
+    # Held out, a unit with one row is unknown.
+    unknown = np.square(effects[sizes == 1]).sum() / len(df) / df.y.var()
+    assert model.summary["r2_predict"] == pytest.approx(1 - unknown - noise**2, abs=0.06)
 
 
 def test_a_group_label_is_remembered_and_is_no_predictor(rng):

@@ -9,8 +9,8 @@ from sklearn.isotonic import IsotonicRegression
 
 import pdlinear
 from pdlinear.additive.gram import Gram, Ridge
-from pdlinear.additive.held_out import Leverage
 from pdlinear.additive.layout import Layout
+from pdlinear.additive.leverage import Leverage
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.lanczos import largest_eigenvalues
 from pdlinear.numerics.located import Located
@@ -106,7 +106,7 @@ def test_leverages_give_the_residuals_of_refits_without_each_row(rng):
     def residuals(rows):
         return target - design @ inverse(rows) @ design[rows].T @ target[rows]
 
-    odds = Leverage(curves, [None, None], inverse(slice(None)), np.ones(2)).odds(cells, [])
+    odds = Leverage(curves, inverse(slice(None)), 0.0, {}).odds(cells, [])
     slow = [residuals(np.arange(40) != row)[row] for row in range(40)]
     np.testing.assert_allclose(residuals(slice(None)) * (1 + odds), slow)
 
