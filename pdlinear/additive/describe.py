@@ -112,8 +112,8 @@ class Description:
         return Extension(self.design.variables[column].grid, values, self.design.masses[column])
 
     def _trusted(self, column: int, values: Floats) -> tuple[KnotCurve, Floats]:
-        errors = self._errors[column - 1].fitted
-        return self._extension(column, values).trusted(errors, self._noise_sd, self.result.plain_line)
+        covariance = self._errors[column - 1].fitted
+        return self._extension(column, values).trusted(covariance, self._noise_sd, self.result.plain_line)
 
     def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
         surfaces = []

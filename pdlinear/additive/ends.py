@@ -56,10 +56,8 @@ class End:
     def slope(self) -> float:
         return float(self.weights @ self.values)
 
-    def slope_error(self, errors: Floats) -> float:
-        """`errors` is a factor of the covariance of the values."""
-        pulls = self.weights @ errors
-        return float(np.sqrt(pulls @ pulls + (self.slope - self.other_slope) ** 2))
+    def slope_error(self, covariance: Floats) -> float:
+        return math.sqrt(abs(self.weights @ covariance @ self.weights) + (self.slope - self.other_slope) ** 2)
 
     def wander(self) -> float:
         """How far, over one range, a random walk would stray whose slope changes as much from knot to knot.
@@ -84,16 +82,16 @@ class Extension:
     def endless(self) -> KnotCurve:
         return self._curve([np.inf, np.inf])
 
-    def trusted(self, errors: Floats, noise_sd: float, is_plain_line: bool) -> tuple[KnotCurve, Floats]:
-        """The curve, and for each end its drift and its wander. `errors` is a factor of its covariance, by slot.
+    def trusted(self, covariance: Floats, noise_sd: float, is_plain_line: bool) -> tuple[KnotCurve, Floats]:
+        """The curve, and for each end its drift and its wander. `covariance` is that of its slots.
 
         A trend is followed while its error is small beside the noise or itself, and for one range at most. So no
         value, not even a code such as 9999, can blow up a curve. The part of a trend that is not followed may still
         be real, so it counts in the drift. At a distance d past the data, the variance of a fitted line grows as
         d² + d, and so does that of a random walk with a fitted trend.
         """
-        inner, reaches, drifts = errors[self.grid.inliers], [], np.zeros((2, 2))
-        for side, (end, own) in enumerate(zip(self._ends, (inner[::-1], inner))):
+        inner, reaches, drifts = covariance[self.grid.inliers, self.grid.inliers], [], np.zeros((2, 2))
+        for side, (end, own) in enumerate(zip(self._ends, (inner[::-1, ::-1], inner))):
             error = end.slope_error(own)
             reach = max(_TRUSTED_ERROR * noise_sd, _TRUSTED_SHARE * abs(end.slope)) / (error + 1e-300)
             # Rounded, so that rounding in the errors moves no prediction.

@@ -30,7 +30,7 @@ _BEYOND_NOISE, _FAR_BETTER = 2.0, 0.35
 # That is only for a bend that predicts poorly. A few huge rows also flatter the line, which can bend to reach them.
 _POOR_ERROR = 0.4
 # On a long table any difference is beyond noise, so the line must also save this share of the error.
-_WORTH_A_CHANGE = 0.02
+WORTH_A_CHANGE = 0.02
 
 
 def costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> bool:
@@ -38,7 +38,7 @@ def costs_prediction(design: Design, kept: Calibrated, rival: Calibrated) -> boo
     if rival.error < EXACT or (kept.error > _POOR_ERROR and rival.error < _FAR_BETTER * kept.error):
         return True
     return (
-        rival.error < (1 - _WORTH_A_CHANGE) * kept.error
+        rival.error < (1 - WORTH_A_CHANGE) * kept.error
         and _Gains.of(design, kept, rival).standard_errors()[0] > _BEYOND_NOISE
     )
 

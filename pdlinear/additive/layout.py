@@ -7,6 +7,7 @@ import numpy as np
 
 from pdlinear.additive.surfaces import ROWS_AT_ONCE, SurfaceBasis, features_of
 from pdlinear.additive.terms import Variable
+from pdlinear.numerics.arrays import chunks
 from pdlinear.numerics.bordered_tables import BorderedTables
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.row_tables import RowTables
@@ -39,7 +40,7 @@ class Layout:
         """The pair tables of the columns, and after them of the surfaces, which have a slot for each coefficient."""
         if not self.by_rows and not self.many:
             return _dense(rows, rows, surfaces)
-        sizes = (*rows.sizes, *(surface.mix.shape[1] for surface in surfaces))
+        sizes = _sizes(rows, surfaces)
         many = np.isin(np.arange(len(sizes)), self.many).repeat(sizes)
         return (_by_rows if self.by_rows else self._bordered)(rows, surfaces, sizes, many)
 
@@ -54,10 +55,13 @@ class Layout:
         members = (levels.T @ sparse.diags_array(rows.row_weights)).tocsc()
         border = np.zeros((many.sum(), len(inner.sums)))
         border[:, : sum(few.sizes)] = (members.tocsr() @ few.shares()).toarray()
-        for start in range(0, len(rows) * bool(surfaces), ROWS_AT_ONCE):
-            piece = slice(start, start + ROWS_AT_ONCE)
+        for piece in chunks(len(rows), ROWS_AT_ONCE) if surfaces else ():
             border[:, sum(few.sizes) :] += members[:, piece] @ features_of(rows.keep(piece), surfaces)
         return BorderedTables(inner, border, (members @ levels).tocsr(), many, sizes)
+
+
+def _sizes(rows: Located, surfaces: Sequence[SurfaceBasis]) -> tuple[int, ...]:
+    return *rows.sizes, *(surface.mix.shape[1] for surface in surfaces)
 
 
 def _dense(chosen: Located, rows: Located, surfaces: Sequence[SurfaceBasis]) -> Tables:
@@ -65,7 +69,7 @@ def _dense(chosen: Located, rows: Located, surfaces: Sequence[SurfaceBasis]) -> 
     tables = tabulate(chosen)
     if not surfaces:
         return tables
-    sizes = (*tables.sizes, *(surface.mix.shape[1] for surface in surfaces))
+    sizes = _sizes(chosen, surfaces)
     sums, slots = np.zeros((sum(sizes), sum(sizes))), len(tables.sums)
     sums[:slots, :slots] = tables.sums
     for part, piece in zip(chosen.pieces(ROWS_AT_ONCE), rows.pieces(ROWS_AT_ONCE)) if len(rows) else ():

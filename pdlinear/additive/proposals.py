@@ -9,8 +9,9 @@ import numpy as np
 from pdlinear.additive.avas import stabilized
 from pdlinear.additive.calibration import Calibrated
 from pdlinear.additive.design import Design
-from pdlinear.additive.judging import EXACT, PLAIN_LINE_R2
+from pdlinear.additive.judging import EXACT, PLAIN_LINE_R2, WORTH_A_CHANGE
 from pdlinear.additive.regression import regress, roughly
+from pdlinear.additive.smoothness import Family
 from pdlinear.additive.solution import Noise, Solution
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.monotone import is_monotone
@@ -18,8 +19,9 @@ from pdlinear.numerics.monotone import is_monotone
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
 _TURN_MUST_LEAVE = 0.8
 _ERROR_OF_NO_RELATION = 0.8
-# Lines are not tried if even their error in sample is this many times the held-out error of the curves.
-_HOPELESS = 1.5
+# Lines are not tried if even their error in sample is above the held-out error of the curves by this share or, on a
+# long table, by this many times the standard error of such a share.
+_HOPELESS_SHARE, _HOPELESS_ERRORS = 0.5, 3.0
 
 
 class Proposals:
@@ -62,7 +64,7 @@ class Proposals:
 
     def straight(self) -> Solution:
         """With a line for the target and for every predictor whose shape was left to the data."""
-        return regress(self.design, roughly(self.pilot.straightened()))
+        return regress(self.design, roughly(self._straight_pilot))
 
     def through_outliers(self, kept: Calibrated) -> Iterator[Solution]:
         """Straight lines that do not level off before the predictors' outliers, if those lie precisely on them."""
@@ -74,7 +76,8 @@ class Proposals:
     def line_is_worth_trying(self, kept: Calibrated) -> bool:
         if self.variable.grid.period is not None or np.allclose(kept.solution.theta, self.pilot.theta):
             return False
-        return min(self.pilot.error, kept.solution.with_target(self.pilot.theta).error) < kept.error + EXACT
+        fits = self.pilot, kept.solution.with_target(self.pilot.theta)
+        return min(map(_likely_error, fits)) < (1 - WORTH_A_CHANGE) * kept.error + EXACT
 
     def straight_is_worth_trying(self, kept: Calibrated) -> bool:
         is_straight = all(basis.trends is None for basis in self.pilot.bases) and np.allclose(
@@ -82,7 +85,12 @@ class Proposals:
         )
         if is_straight or self.variable.grid.period is not None:
             return False
-        return self.pilot.straightened().error < _HOPELESS * kept.error + EXACT
+        margin = min(_HOPELESS_SHARE, _HOPELESS_ERRORS / np.sqrt(self.design.size))
+        return bool(self._straight_pilot.error < (1 + margin) * kept.error + EXACT)
+
+    @cached_property
+    def _straight_pilot(self) -> Solution:
+        return self.pilot.straightened()
 
     @cached_property
     def _trend(self) -> tuple[Floats, float]:
@@ -91,13 +99,21 @@ class Proposals:
     def _turn_is_clear(self) -> bool:
         if self.method != "ace" or self.variable.is_monotone:
             return False
+        rising = self._trend[0] @ self.residuals @ self._trend[0] + 1e-300
+        if not self.target.some_curve_leaves(self.residuals, _TURN_MUST_LEAVE * rising):
+            return False
         turning, df = self.target.eigencurve(self.residuals)
         if is_monotone(turning[:-1]):
             return False
-        rising = self._trend[0]
-        left = (turning @ self.residuals @ turning) / (rising @ self.residuals @ rising + 1e-300)
+        left = turning @ self.residuals @ turning / rising
         # A curve with a spike rests on few rows, however many there are.
         rows = self.design.size / max(float(self.target.mass @ turning[:-1] ** 4) / 3, 1) ** 2
         # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.
         chance = (np.sqrt(self.pilot.edf) + np.sqrt(df + 1)) ** 2 / max(rows - self.pilot.edf, 1)
         return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
+
+
+def _likely_error(solution: Solution) -> float:
+    """By generalised cross-validation. A first fit shrinks levels too much, so their freedom is not counted."""
+    edf = solution.ridge.edf[solution.spectra.family != Family.LEVELS].sum()
+    return float(solution.error / (1 - edf / solution.gram.size) ** 2)

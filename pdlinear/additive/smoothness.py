@@ -125,7 +125,7 @@ class _Blocks:
         self.counts = counts[members, self.bands].astype(float)
         self.memberships = (families[:, None] == np.unique(families)).astype(float)
         # Where each value may have an effect of its own, what κ stands for is signal too.
-        self.has_own_effects = (families > Family.CURVE)[:, None]
+        self.has_own_effects = families > Family.CURVE
 
     def posterior(
         self, precision: Floats, square: Floats, amplitudes: Floats, outside: Outside | None
@@ -135,7 +135,7 @@ class _Blocks:
         rows = round(outside.rows, 6) if outside is not None and self.curved else None
         tried = hypotheses(self.curved, rows, may_cancel=rest is not None)
         # Classes that are nearly separated leave too little in every band, which is no sign of autocorrelation.
-        kappas = tried.kappas[:, self.bands].clip(min=1 if rest is None else 0)
+        kappas = np.maximum(tried.kappas[:, self.bands], rest is None)
         spread = (tried.decays[:, self.bands] * amplitudes[tried.steps, None]) * precision[:, None]
         spread += kappas
         shrinkage = 1 / spread
@@ -148,23 +148,22 @@ class _Blocks:
         if rows is not None and self.has_own_effects.any():
             # Such effects cannot add up to more than one curve may explain, however little the rows can tell.
             too_large = (self.counts / precision) @ (kappas - 1).T > amplitudes[-1] / 4
-            misfit[self.has_own_effects & (too_large | tried.is_autocorrelated)] = np.inf
-        shrinkage[~self.has_own_effects[:, 0]] *= kappas
+            misfit[self.has_own_effects[:, None] & (too_large | tried.is_autocorrelated)] = np.inf
+        if rows is not None:
+            np.multiply(shrinkage, kappas, out=shrinkage, where=~self.has_own_effects[:, None, None])
 
-        likelihood = np.exp((misfit.min(axis=1, keepdims=True) - misfit) / 2)
+        likelihood = _relative_likelihoods(misfit, axis=1)
         alone = _normalized(likelihood * tried.prior)
         peers = np.maximum(self.memberships @ (self.memberships.T @ alone) - alone, 0)
         weights = _normalized(likelihood * (_PRIOR_BLOCKS * tried.prior + peers))
         mean = (weights[:, None] @ shrinkage)[:, 0]
         variance = (weights[:, None] @ np.square(shrinkage, out=shrinkage))[:, 0] - mean * mean
 
-        is_noisier = (tried.noises > 0) & ~self.has_own_effects
-        kappa = np.maximum((weights * np.where(is_noisier, noise_levels * kappas[:, 0], 1)).sum(axis=1), 1)
-        nothing = (tried.steps == 0) & (is_noisier | (tried.noises == 0))
-        priors = np.array([~nothing, nothing]) * tried.prior
-        for_and_against = np.log((priors * likelihood).sum(axis=2) / priors.sum(axis=2) + 1e-300)
-        figures = [(square * variance).sum(axis=1) / kappa, kappa, for_and_against[0] - for_and_against[1]]
-        return np.maximum(1 / mean - 1, 0) / precision, figures
+        excess = (weights * (noise_levels * kappas[:, 0] - 1)) @ (tried.noises > 0)
+        kappa = 1 + np.where(self.has_own_effects, 0, excess.clip(0))
+        sides = np.log(likelihood @ tried.for_and_against)
+        evidence = np.where(self.has_own_effects, sides[:, 2] - sides[:, 3], sides[:, 0] - sides[:, 1])
+        return np.maximum(1 / mean - 1, 0) / precision, [(square * variance).sum(axis=1) / kappa, kappa, evidence]
 
     def _add_the_rest(self, misfit: Floats, squares: Floats, tried: Hypotheses, outside: Floats) -> Floats:
         """Completes the misfit over all the rows. Returns the likeliest σ² of each, as a share of the present one."""
@@ -186,7 +185,12 @@ def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitu
     overlaps, norms = (weights * signal) @ trends, weights @ (trends * trends) + 1e-300
     misfit = (weights @ (signal * signal) - np.log(weights).sum(axis=1))[:, None] - overlaps**2 / norms + np.log(norms)
     misfit[1:] += 2 * np.log(len(amplitudes) - 1)
-    return np.log(np.exp((misfit.min() - misfit) / 2).sum(axis=0) + 1e-300)
+    return np.log(_relative_likelihoods(misfit).sum(axis=0))
+
+
+def _relative_likelihoods(misfit: Floats, axis: int | None = None) -> Floats:
+    """From -2 log likelihood. The floor keeps clear of denormal numbers, on which arithmetic is very slow."""
+    return np.exp(np.maximum((misfit.min(axis, keepdims=True) - misfit) / 2, -600))
 
 
 def _normalized(weights: Floats) -> Floats:

@@ -29,31 +29,31 @@ class Plan:
     pairs: tuple[Pair, ...] | None = ()
     select: bool = False
 
+    @one_blas_thread()
     def solve(self, design: Design) -> tuple[Design, Result]:
         """The design with the terms that were settled on, and its result."""
-        with one_blas_thread():
-            if self.pairs:
-                design = replace(design, surfaces=surfaces_for(design, self.pairs))
-            result = self._fit(design)
-            if self.pairs is None:
-                design, result = self._with_pairs(design, result)
-            if self.select and (idle := idle_terms(result.design, [result.solution, *result.further])):
-                design, whole = design.without(idle), result
-                result = self._fit(design, whole)
-                # The rows chose the predictors, so they flatter the smaller fit. They do not flatter the whole one.
-                figures = {name: min(getattr(result, name), getattr(whole, name)) for name in ("r2_adj", "r2_predict")}
-                result = replace(result, **figures)
-            return design, result
+        if self.pairs:
+            design = replace(design, surfaces=surfaces_for(design, self.pairs))
+        result = self._fit(design)
+        if self.pairs is None:
+            design, result = self._with_pairs(design, result)
+        if self.select and (idle := idle_terms(result.design, [result.solution, *result.further])):
+            design, whole = design.without(idle), result
+            result = self._fit(design, whole)
+            # The rows chose the predictors, so they flatter the smaller fit. They do not flatter the whole one.
+            figures = {name: min(getattr(result, name), getattr(whole, name)) for name in ("r2_adj", "r2_predict")}
+            result = replace(result, **figures)
+        return design, result
 
+    @one_blas_thread()
     def solve_like(self, design: Design, original: Result) -> Result:
         """A refit on other weights of the same rows, with the same terms and the same sort of curve for the target."""
         design = replace(
             design, variables=[design.variables[0], *_as_smooth_as(design.variables[1:], original.solution)]
         )
-        with one_blas_thread():
-            if original.outcome is None:
-                return self._fit(design, original)
-            return refit_numeric(design, self.method, original)
+        if original.outcome is None:
+            return self._fit(design, original)
+        return refit_numeric(design, self.method, original)
 
     def _with_pairs(self, design: Design, result: Result) -> tuple[Design, Result]:
         for _ in range(_SEARCHES):

@@ -61,6 +61,13 @@ class Hypotheses:
     def is_autocorrelated(self) -> Mask:
         return self.noises > len(_CLUSTER_EFFECTS)
 
+    @cached_property
+    def for_and_against(self) -> Floats:
+        """Columns of prior chances: given a signal, and given none; then the same if κ counts as signal."""
+        nothing = [self.steps == 0, (self.steps == 0) & (self.noises == 0)]
+        priors = np.array([side for each in nothing for side in (~each, each)]) * self.prior
+        return priors.T / priors.sum(axis=1)
+
     def kappas_outside(self, counts: Floats) -> Floats:
         """The mean κ of all that is rougher than a block of so many curves: shape (blocks, hypotheses)."""
         shares = np.minimum(counts / self.rows, 0.999)

@@ -108,6 +108,14 @@ class Target:
             self._log_jacobians(np.abs(np.diff(solution.theta[:-1]))[:, None] / np.sqrt(solution.noise_variance))[0]
         )
 
+    def some_curve_leaves(self, residuals: Floats, squares: float) -> bool:
+        """Whether θ'Qθ is under `squares` for any θ of variance one: a quicker question than which θ that is."""
+        from scipy.linalg.lapack import dpotrf
+
+        # The last term lifts the constant, which leaves nothing.
+        excess = residuals[:-1, :-1] + squares * (2 * np.outer(self.mass, self.mass) - self.gram)
+        return bool(dpotrf(excess)[1])
+
     def eigencurves(self, residuals: Floats) -> tuple[Floats, float]:
         """Uncorrelated curves of shape (slots, curves), the best explained first; and the freedom of one."""
         curves, gains = self._smoother

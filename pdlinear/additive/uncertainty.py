@@ -27,7 +27,7 @@ _PENALTY_THAT_MUTES = 1e3
 
 @dataclass(frozen=True)
 class CurveErrors:
-    """Each has a row for every slot. For F in `fitted` and `loose`, FF' is that curve's covariance.
+    """Each has a row for every slot. `fitted` is the curve's covariance, and `loose` a factor F of a looser one's, FF'.
 
     `bias` is the fitted curve less the looser one. Levels have one column: the error of each against the commonest.
     """
@@ -55,7 +55,7 @@ class Uncertainty:
         loosening = np.linalg.inv(np.eye(len(used)) - inverse * lifted)
         fitted, loose = self._covariance(used, inverse), self._covariance(used, inverse, loosening, lifted)
         bias = self.solution.curves[term] - curves @ (loosening @ self._unshrunk.coefficients[used])
-        return CurveErrors(curves @ _root(fitted), curves @ _root(loose), bias)
+        return CurveErrors(curves @ fitted @ curves.T, curves @ _root(loose), bias)
 
     def _of_levels(self, term: int) -> CurveErrors:
         basis, own, ridge = self.solution.bases[term], self.solution.slices[term], self._unshrunk.ridge

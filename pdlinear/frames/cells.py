@@ -60,9 +60,12 @@ def present(cells: pd.Series) -> Mask:
 def read(cells: pd.Series, column: Column) -> Floats:
     """The cells as floats with NaN for gaps. A level that the column does not know gets the last code + 1."""
     if column.has_levels:
-        if cells.dtype == object and not cells.map(pd.api.types.is_hashable).all():
-            raise InputTypeError(f"Column {column.label!r} holds lists or dicts. Give it one level in each cell.")
-        codes, levels = distinct_levels(cells)
+        try:
+            codes, levels = distinct_levels(cells)
+        except TypeError:
+            raise InputTypeError(
+                f"Column {column.label!r} holds lists or dicts. Give it one level in each cell."
+            ) from None
         return np.array([*_codes_of(levels, column.levels), np.nan])[codes]
     if column.holds == "numbers":
         return _numbers(cells, column.label)

@@ -29,6 +29,7 @@ from pdlinear.frames.text import disguise, looks_like_dates, respellings
 from pdlinear.frames.weights import GROUP_BUCKETS, Part, Weighting, weigh
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.marginal import Marginal
+from pdlinear.numerics.memory import keep_freed_memory
 from pdlinear.numerics.outliers import Range, Sample
 from pdlinear.numerics.partitions import Partitions
 from pdlinear.numerics.rows import Rows
@@ -73,6 +74,7 @@ class Dataset:
 
     @classmethod
     def read(cls, data: AnyFrame, request: Request, weighting: Weighting | None = None) -> "Dataset":
+        keep_freed_memory()
         header, weighting = header_of(data), weighting or Weighting()
         labels = [label for label in request.labels if label not in request.excluded]
         if len(labels) > MOST_COLUMNS:

@@ -12,7 +12,7 @@ from pdlinear.numerics.tables import Tables, slices_of
 from pdlinear.numerics.threads import in_parallel
 
 # Each call to SciPy has a fixed cost, so a short table takes several partner columns in one.
-_CELLS_AT_ONCE = 262_144
+_CELLS_AT_ONCE = 131_072
 
 
 def tabulate(rows: Located) -> Tables:

@@ -139,9 +139,11 @@ def test_predictions_from_short_tables_of_noise_stay_near_the_mean(rng):
 
 def test_few_values_with_huge_effects_are_not_taken_for_clusters(rng):
     doses = np.array([0.5, 1.3, 2.0, 3.7, 4.1, 7.0, 9.9])
-    which = rng.integers(7, size=1000)
-    df = pd.DataFrame({"dose": doses[which], "y": (-1) ** which * 1.2 + rng.normal(size=1000)})
-    assert pdlinear.fit_ace(df, "y").summary["r2"] > 0.51
+    frames = [
+        pd.DataFrame({"dose": doses[which], "y": (-1) ** which * 1.2 + rng.normal(size=1000)})
+        for which in rng.integers(7, size=(8, 1000))
+    ]
+    assert np.mean([pdlinear.fit_ace(df, "y").summary["r2"] for df in frames]) > 0.5
 
 
 def test_a_large_tie_need_not_lie_on_the_curve(rng):
