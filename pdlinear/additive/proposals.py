@@ -64,7 +64,7 @@ class Proposals:
 
     def straight(self) -> Solution:
         """With a line for the target and for every predictor whose shape was left to the data."""
-        return regress(self.design, roughly(self._straight_pilot))
+        return regress(self.design, self._straight_pilot)
 
     def through_outliers(self, kept: Calibrated) -> Iterator[Solution]:
         """Straight lines that do not level off before the predictors' outliers, if those lie precisely on them."""

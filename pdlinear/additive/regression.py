@@ -18,7 +18,6 @@ from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import closer_direction, nearest_monotone
 from pdlinear.numerics.tables import project
 
-_ROUGH_ROUNDS = 2
 # An effect is beyond doubt if its gain is above this, which takes about five standard errors.
 CLEAR_GAIN = 0.95
 _POOLING_ROUNDS = 6
@@ -26,7 +25,7 @@ _POOLING_ROUNDS = 6
 
 def roughly(start: Solution) -> Solution:
     """Trends and smoothness that are near enough to judge other choices by."""
-    return start.retrended().smoothed(_ROUGH_ROUNDS)
+    return start.retrended().smoothed(1)
 
 
 def regress(design: Design, start: Solution) -> Solution:

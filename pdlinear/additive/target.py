@@ -26,6 +26,8 @@ from pdlinear.numerics.monotone import strictly_monotone
 
 # The log slope of θ departs from its trend's by this many cosines in the ranks.
 _BENDS, _NEWTON_STEPS = 8, 4
+# Steps end once one gains this little in twice the log likelihood.
+_SETTLED = 0.5
 _TURNING_CURVES = 6
 
 
@@ -99,6 +101,8 @@ class Target:
             inverse = np.linalg.inv(curvature + np.diag(penalties))
             step = inverse @ goal - bends
             bends += step / max(1.0, np.abs(shapes @ step).max())
+            if step @ curvature @ step < _SETTLED:
+                break
         values = np.append(0.0, np.cumsum(start * np.exp(shapes @ bends)))
         return self.standardized(values), search + float(len(bends) - 1 - penalties @ inverse.diagonal())
 

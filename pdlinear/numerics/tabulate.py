@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -16,13 +17,12 @@ _CELLS_AT_ONCE = 131_072
 
 
 def tabulate(rows: Located) -> Tables:
-    slices = slices_of(rows.sizes)
-    sums = np.zeros((slices[-1].stop, slices[-1].stop))
-    for piece in rows.pieces(_CELLS_AT_ONCE) if len(rows) else ():
-        segments, fractions = np.array(piece.segments, np.int32), np.array(piece.fractions)
-        add_strip = partial(_add_strip, sums, slices, segments, fractions, piece.weights)
-        list(in_parallel(add_strip, range(len(slices)), segments.size * len(slices) / 2))
-    for own in slices:
+    """Threads share out the rows if the tables are small, and otherwise the columns."""
+    count = max(1, -(-len(rows) // _CELLS_AT_ONCE))
+    pieces = list(rows.pieces(-(-len(rows) // count)))
+    are_small = sum(rows.sizes) ** 2 < 2 * _CELLS_AT_ONCE
+    sums = reduce(iadd, in_parallel(_upper_tables, pieces, are_small * len(rows) * len(rows.sizes)))
+    for own in slices_of(rows.sizes):
         sums[own.stop :, own] = sums[own, own.stop :].T
     return Tables(sums, rows.sizes)
 
@@ -34,25 +34,47 @@ def tabulate_knots(rows: Located) -> Tables:
     return tabulate(replace(rows, sizes=tuple(size - 1 for size in rows.sizes)))
 
 
+def _upper_tables(rows: Located) -> Floats:
+    slices = slices_of(rows.sizes)
+    sums = np.zeros((slices[-1].stop, slices[-1].stop))
+    if len(rows):
+        segments, fractions = np.array(rows.segments, np.int32), np.array(rows.fractions)
+        add_strip = partial(_add_strip, sums, slices, segments, fractions, rows.weights)
+        list(in_parallel(add_strip, range(len(slices) - 1), segments.size * len(slices) / 2))
+        for column, own in enumerate(slices):
+            partnered = sums[slices[0], own].T if column else sums[own, slices[-1]]
+            mass = partnered.sum(axis=1) if len(slices) > 1 else rows.sums(column, rows.row_weights)
+            sums[own, own] = _own_table(mass, segments[column], fractions[column], rows.weights)
+    return sums
+
+
+def _own_table(mass: Floats, segments: Ints, fractions: Floats, weights: Floats | None) -> Floats:
+    """A column's table with itself: each slot's mass, less what it has in common with the two beside it."""
+    products = (1 - fractions) * fractions
+    beside = np.bincount(segments, products if weights is None else products * weights, len(mass))[:-1]
+    table = np.diag(beside, 1) + np.diag(beside, -1)
+    return table + np.diag(mass - table.sum(axis=1))
+
+
 def _add_strip(
     sums: Floats, slices: Sequence[slice], segments: Ints, fractions: Floats, weights: Floats | None, column: int
 ) -> None:
-    """Adds the tables of one column with itself and with all that follow it.
+    """Adds the tables of one column with all that follow it.
 
     A row's shares in the two knots around it ride together as one complex number, which halves the passes. Making a
     sparse matrix dense adds up its repeated cells, as `bincount` would, but lets other threads run meanwhile.
     """
     from scipy.sparse import coo_array
 
-    own, length = slices[column], segments.shape[1]
-    batch = min(max(1, _CELLS_AT_ONCE // length), len(slices) - column)
+    own, following, length = slices[column], column + 1, segments.shape[1]
+    batch = min(max(1, _CELLS_AT_ONCE // length), len(slices) - following)
     shares = np.empty((batch, length), complex)
     shares.real, shares.imag = 1 - fractions[column], fractions[column]
     if weights is not None:
         shares *= weights
     knots, shares = np.tile(segments[column], batch), shares.ravel()
-    for step in chunks(len(slices) - column, batch):
-        partners = slice(column + step.start, column + step.stop)
+    for step in chunks(len(slices) - following, batch):
+        partners = slice(following + step.start, following + step.stop)
         first, last = slices[partners.start].start, slices[partners.stop - 1].stop
         slots = segments[partners]
         if batch > 1:
