@@ -80,10 +80,10 @@ def against_ebm():
             yield {"list": name, "interactions": interactions, "mean": gmean(ratios), "median": np.median(ratios)}
 
 
-def pair_speed(every=4):
-    """How many times faster `interactions="auto"` is, side by side, on every fourth large table."""
+def pair_speed():
+    """How many times faster `interactions="auto"` is, side by side, on the larger tables."""
     ratios = []
-    for line, train, _ in list(splits("large"))[::every]:
+    for line, train, _ in splits("large"):
         calls = {"ace": lambda df, target: pdlinear.fit_ace(df, target, interactions="auto")}
         seconds = {}
         for name, call in (calls | {"EBM": peers.ebm, "LightGBM": peers.lightgbm}).items():

@@ -48,8 +48,7 @@ class Leverage:
         if self.curves is not None:
             parts = [rows.curves(column, curves) for column, curves in enumerate(self.curves[:singles], 1)]
             parts += [surface.features(rows) @ curves for surface, curves in zip(surfaces, self.curves[singles:])]
-            core = np.hstack([np.ones((len(rows), 1)), *parts])
-            within = np.einsum("nk,nk->n", core @ self.inverse, core) * rows.unit_weights
+            within = _quadratic_forms(np.hstack([np.ones((len(rows), 1)), *parts]), self.inverse) * rows.unit_weights
         odds = within / np.maximum(1 - within, 1e-5)
         for term, (variances, unspent) in self.apart.items():
             if term < singles:
@@ -58,3 +57,12 @@ class Leverage:
                 leverage = surfaces[term - singles].features(rows) ** 2 @ variances * rows.unit_weights
             odds = odds + leverage / np.maximum(1 - unspent * leverage, 1e-5)
         return odds
+
+
+def _quadratic_forms(vectors: Floats, matrix: Floats) -> Floats:
+    """v'Mv for each row v. Folding M into one triangle halves the products."""
+    from scipy.linalg.blas import dtrmm
+
+    folded = matrix + matrix.T
+    folded.flat[:: len(folded) + 1] /= 2
+    return np.einsum("kn,kn->n", dtrmm(1.0, folded.T, vectors.T), vectors.T)

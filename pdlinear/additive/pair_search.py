@@ -10,7 +10,7 @@ from pdlinear.additive.design import Design, scores_of
 from pdlinear.additive.smoothness import Block, Choice, Family, Spectra
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.spectra import amplitudes_between
-from pdlinear.additive.surfaces import ROWS_AT_ONCE, Products, Side, SurfaceBasis, features_of
+from pdlinear.additive.surfaces import ROWS_AT_ONCE, Products, Side, SurfaceBasis
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.tables import slices_of
@@ -143,18 +143,16 @@ def surface_spectra(
 def _surface_sums(
     rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: np.ndarray | None
 ) -> tuple[Floats, Floats, Floats]:
-    count = sum(each.mix.shape[1] for each in surfaces)
-    sums, squares, by_group = (
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros((0 if ranks is None else ranks.max() + 1, count)),
-    )
+    slices = slices_of([each.mix.shape[1] for each in surfaces])
+    sums, squares = np.zeros((2, slices[-1].stop))
+    by_group = np.zeros((0 if ranks is None else ranks.max() + 1, len(sums)))
     for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
-        terms = features_of(piece, surfaces) * residuals(piece)[:, None]
-        sums += terms.sum(axis=0)
-        squares += (
-            np.square(terms).sum(axis=0) if piece.frequencies is None else (1 / piece.frequencies) @ np.square(terms)
-        )
-        if ranks is not None:
-            np.add.at(by_group, ranks[piece.groups], terms)
+        weighted = residuals(piece)
+        variances = weighted**2 / (1 if piece.frequencies is None else piece.frequencies)
+        for surface, own in zip(surfaces, slices):
+            features = surface.features(piece)
+            sums[own] += weighted @ features
+            squares[own] += variances @ np.square(features)
+            if ranks is not None:
+                np.add.at(by_group[:, own], ranks[piece.groups], features * weighted[:, None])
     return sums, squares, by_group

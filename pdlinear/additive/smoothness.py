@@ -190,7 +190,7 @@ def trend_likelihoods(trends: Floats, signal: Floats, resolution: float, amplitu
 
 def _relative_likelihoods(misfit: Floats, axis: int | None = None) -> Floats:
     """From -2 log likelihood. The floor keeps clear of denormal numbers, on which arithmetic is very slow."""
-    return np.exp(np.maximum((misfit.min(axis, keepdims=True) - misfit) / 2, -600))
+    return np.exp(np.maximum((misfit.min(axis, keepdims=True) - misfit) / 2, -300))
 
 
 def _normalized(weights: Floats) -> Floats:

@@ -62,7 +62,8 @@ class Products:
 
     def at(self, rows: Located) -> Floats:
         first, second = (rows.curves(side.column, side.curves) for side in (self.first, self.second))
-        return (first[:, :, None] * second[:, None]).reshape(len(rows), -1)
+        # With the rows innermost, NumPy's loops are long.
+        return (np.ascontiguousarray(first.T)[:, None] * np.ascontiguousarray(second.T)).reshape(-1, len(rows)).T
 
     def gram(self, rows: Located) -> Floats:
         total = np.zeros((self.count, self.count))

@@ -32,10 +32,11 @@ def holds(cells: pd.Series) -> str:
         return _HOLDS_BY_DTYPE_KIND[cells.dtype.kind]
     if cells.dtype.kind == "M":
         return "dates"
-    values = cells.dropna() if cells.dtype == object else cells
-    inferred = pd.api.types.infer_dtype(values)
+    inferred = pd.api.types.infer_dtype(cells)
+    if inferred != "string" and cells.dtype == object:
+        inferred = pd.api.types.infer_dtype(cells := cells.dropna())
     if inferred in ("mixed", "mixed-integer", "unknown-array"):
-        return _holds_mixed(values)
+        return _holds_mixed(cells)
     if inferred == "string" and are_iso_dates(cells):
         return "dates"
     return _HOLDS_BY_INFERRED_TYPE.get(inferred, "levels")
