@@ -59,3 +59,12 @@ def test_pipeline_column_transformer_and_grid_search(table):
     )
     assert search.fit(table.drop(columns="y"), np.log(table.y)).best_score_ > 0.85
     assert search.best_estimator_[:-1].get_feature_names_out().tolist() == ["ace__b", "ace__g", "power__a", "power__c"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_weights_are_repeats_even_where_the_fit_runs_through_every_row(seed):
+    rng = np.random.default_rng(seed)
+    X, y, counts = rng.random((15, 30)), rng.integers(3, size=15), rng.integers(5, size=15)
+    repeated = ACERegressor().fit(X.repeat(counts, axis=0), y.repeat(counts))
+    weighted = ACERegressor().fit(X, y, sample_weight=counts)
+    np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-7)

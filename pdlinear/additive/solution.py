@@ -21,8 +21,8 @@ _LEAST_GAIN = 0.02
 _TOLERANCE = 0.02
 _FULL_STEPS = 3
 SMALLEST_ERROR = 1e-12
-# Residuals smaller than this are too close to rounding error to say what sort of noise the rows have.
-_ONLY_ROUNDING = 1e-6
+# Smoothing takes no fit as more exact than this, or rounding would choose among the curves through every row.
+_LEAST_NOISE = 1e-8
 # As a share of the rows' weight. It keeps exact duplicates solvable.
 _SMALLEST_PENALTY, _COLLINEAR_PENALTY = 1e-10, 1e-7
 # With less, a row that is alone in its level would lose its held-out residual to rounding or, where
@@ -124,7 +124,7 @@ class Solution:
     def noise_variance(self) -> float:
         """Its posterior mean, which has two degrees of freedom fewer than the unbiased estimate."""
         size = self.gram.size
-        return self.noise.variance or self.error * size / max(size - self.edf - 2, size / 10)
+        return self.noise.variance or max(self.error, _LEAST_NOISE) * size / max(size - self.edf - 2, size / 10)
 
     def with_target(self, theta: Floats, df: float = 0.0) -> "Solution":
         return replace(self, theta=theta, target_df=df)
@@ -238,9 +238,7 @@ class Solution:
         size, owner = self.gram.size, self.spectra.owner
         if self.noise.variance is not None:
             return Outside(self.gram.rows)
-        if self.error < _ONLY_ROUNDING:
-            return Outside(size, np.maximum(size - 1 - np.bincount(owner), 1))
-        unreached = np.maximum(self.error * size - np.bincount(owner, left), 0) / self.noise_variance
+        unreached = np.maximum(max(self.error, _LEAST_NOISE) * size - np.bincount(owner, left), 0) / self.noise_variance
         # The other blocks have taken up about one unit of noise for each of their degrees of freedom.
         return Outside(size, unreached + self.edf - 1 - np.bincount(owner, self.ridge.edf))
 

@@ -22,8 +22,8 @@ _DECAYS = [
     *((0.05 + np.exp(-20 * np.log(_RANKS / centre) ** 2), 0.005) for centre in (26, 34)),
 ]
 # Noise that all the rows at a value share multiplies the variance of every curve by one of these, or at most by
-# the rows of a unit in the smallest panel worth the name.
-_CLUSTER_EFFECTS, _FEWEST_UNITS = 2.5 ** np.arange(1, 8), 20
+# the number of rows.
+_CLUSTER_EFFECTS = 2.5 ** np.arange(1, 8)
 # AR(1) noise with correlation r has the length (1 + r) / (1 - r), in rows. These run from r = 0.5 to r = 0.92.
 _CORRELATION_LENGTHS = np.array([3.0, 6.0, 12.0, 24.0])[:, None]
 _PRIOR_OF_CLUSTERS, _PRIOR_OF_AUTOCORRELATION = 0.2, 0.3
@@ -54,7 +54,7 @@ class Hypotheses:
     def kappas(self) -> Floats:
         angles = np.minimum(_RANKS / self.rows, 1) * np.pi / 2
         autocorrelated = _CORRELATION_LENGTHS / (np.cos(angles) ** 2 + (_CORRELATION_LENGTHS * np.sin(angles)) ** 2)
-        even = np.append(1, np.minimum(_CLUSTER_EFFECTS, max(self.rows / _FEWEST_UNITS, 1)))[:, None] * np.ones(BANDS)
+        even = np.append(1, np.minimum(_CLUSTER_EFFECTS, self.rows))[:, None] * np.ones(BANDS)
         return np.concatenate([even, autocorrelated])[self.noises]
 
     @cached_property

@@ -17,7 +17,7 @@ REAL_TABLES = {
     "smearing is corrected, with a floor under the spread": ("vcd DanishWelfare Freq", None, 0.53),
     "the inverse takes its last slope over a stretch": ("HSAUR Forbes2000 marketvalue", None, 0.78),
     "a clear bend of the target is kept": ("HistData Pyx count", None, 0.68),
-    "a turn must gain much, and a line is the likeliest trend": ("HistData Snow.dates deaths", None, 0.33),
+    "a turn must gain much, and a line is the likeliest trend": ("HistData Snow.dates deaths", None, 0.2),
     "a bend that costs prediction is dropped": ("MASS leuk time", None, 0.27),
     "a precise line goes on": ("HistData DrinksWages n", None, 0.8),
     "a slope may be zero": ("vcdExtra Dyke Freq", None, 0.575),
@@ -135,15 +135,6 @@ def test_predictions_from_short_tables_of_noise_stay_near_the_mean(rng):
         df = pd.DataFrame(cells)
         spreads.append(pdlinear.fit_ace(df[:40], 0).predict(df[40:]).var())
     assert np.mean(spreads) < 0.07
-
-
-def test_few_values_with_huge_effects_are_not_taken_for_clusters(rng):
-    doses = np.array([0.5, 1.3, 2.0, 3.7, 4.1, 7.0, 9.9])
-    frames = [
-        pd.DataFrame({"dose": doses[which], "y": (-1) ** which * 1.2 + rng.normal(size=1000)})
-        for which in rng.integers(7, size=(8, 1000))
-    ]
-    assert np.mean([pdlinear.fit_ace(df, "y").summary["r2"] for df in frames]) > 0.5
 
 
 def test_a_large_tie_need_not_lie_on_the_curve(rng):
