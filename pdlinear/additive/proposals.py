@@ -11,7 +11,6 @@ from pdlinear.additive.calibration import Calibrated
 from pdlinear.additive.design import Design
 from pdlinear.additive.judging import EXACT, PLAIN_LINE_R2, WORTH_A_CHANGE
 from pdlinear.additive.regression import regress, roughly
-from pdlinear.additive.smoothness import Family
 from pdlinear.additive.solution import Noise, Solution
 from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.monotone import is_monotone
@@ -77,7 +76,8 @@ class Proposals:
         if self.variable.grid.period is not None or np.allclose(kept.solution.theta, self.pilot.theta):
             return False
         fits = self.pilot, kept.solution.with_target(self.pilot.theta)
-        return min(map(_likely_error, fits)) < (1 - WORTH_A_CHANGE) * kept.error + EXACT
+        cross_validated = min(each.error / (1 - each.edf / self.design.size) ** 2 for each in fits)
+        return cross_validated < (1 - WORTH_A_CHANGE) * kept.error + EXACT
 
     def straight_is_worth_trying(self, kept: Calibrated) -> bool:
         is_straight = all(basis.trends is None for basis in self.pilot.bases) and np.allclose(
@@ -111,9 +111,3 @@ class Proposals:
         # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.
         chance = (np.sqrt(self.pilot.edf) + np.sqrt(df + 1)) ** 2 / max(rows - self.pilot.edf, 1)
         return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
-
-
-def _likely_error(solution: Solution) -> float:
-    """By generalised cross-validation. A first fit shrinks levels too much, so their freedom is not counted."""
-    edf = solution.ridge.edf[solution.spectra.family != Family.LEVELS].sum()
-    return float(solution.error / (1 - edf / solution.gram.size) ** 2)

@@ -15,6 +15,9 @@ from pdlinear.numerics.tables import PairTables
 
 # The first fit gives a curve about this many degrees of freedom, and leaves slopes all but free.
 _PILOT_DF, _FREE = 8.0, 1e6
+# It lets a level's effect have this many times the variance of the noise, so that slopes start from what happens
+# within levels. From shrunk levels, the search can come to rest at the slope between them.
+_PILOT_LEVELS = 16.0
 # A coefficient whose gain would be smaller than this is left out, which is what keeps the equations small.
 _LEAST_GAIN = 0.02
 # A fit has settled when it moves by less than this share of its own sampling variance.
@@ -78,7 +81,7 @@ class Solution:
             [spectra.family == Family.SLOPE, spectra.family == Family.LEVELS, spectra.family == Family.SPOT],
             [
                 4 * allowance**2 if allowance < 1 else _FREE,
-                spectra.scales * gram.size / 4 / np.bincount(spectra.owner)[spectra.owner],
+                _PILOT_LEVELS * spectra.scales * gram.size / np.bincount(spectra.owner)[spectra.owner],
                 0,
             ],
             (allowance / ranks) ** 4,

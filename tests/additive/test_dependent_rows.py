@@ -114,6 +114,12 @@ def test_recurring_ids_fit_alike_as_numbers_and_as_text(rng):
     assert pdlinear.fit_ace(df, "y", kinds={"firm_id": "smooth"}).report().kind["firm_id"] == "smooth"
 
 
+def test_a_slope_within_units_is_found_though_the_units_hide_it(rng):
+    unit, year = np.arange(500).repeat(4), rng.integers(8, size=2000)
+    df = pd.DataFrame({"id": unit, "age": rng.integers(20, 60, 500)[unit] + year, "year": year})
+    assert r_squared(df.year, pdlinear.fit_ace(df, "year").predict(df)) > 0.95
+
+
 @pytest.mark.parametrize(("units", "noise"), [(60, 0.05), (600, 0.2), (600, 0.02), (1900, 0.05)])
 def test_units_seen_once_or_twice_keep_their_effects_and_an_honest_r2(rng, units, noise):
     sizes = np.resize([1, 2], units) + np.arange(units) // 1800 * 30
