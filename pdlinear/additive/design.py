@@ -17,7 +17,7 @@ from pdlinear.numerics.located import Located
 from pdlinear.numerics.partitions import Partitions
 from pdlinear.numerics.tables import PairTables
 
-_FOLDS = 10
+FOLDS = 10
 # In longer tables every leverage is taken as the mean, which is generalised cross-validation.
 _ROWS_WITH_OWN_LEVERAGES = 5_000
 
@@ -105,7 +105,7 @@ def scores_of(rows: Located, surfaces: Sequence[SurfaceBasis], curves: Sequence[
 
 
 def folds_of(rows: Located, group_ranks: Ints) -> Ints:
-    return group_ranks[rows.groups] % _FOLDS
+    return group_ranks[rows.groups] % FOLDS
 
 
 def _tabulate_folds(
@@ -114,5 +114,5 @@ def _tabulate_folds(
     if group_ranks is None:
         return (layout.tabulate(rows, surfaces),)
     folds = folds_of(rows, group_ranks)
-    count = min(_FOLDS, group_ranks.max() + 1)
+    count = min(FOLDS, group_ranks.max() + 1)
     return tuple(layout.tabulate(rows.keep(np.flatnonzero(folds == fold)), surfaces) for fold in range(count))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdlinear.additive.describe import Description
-from pdlinear.additive.design import Design
+from pdlinear.additive.design import FOLDS, Design
 from pdlinear.additive.layout import Layout
 from pdlinear.additive.options import AdditiveOptions
 from pdlinear.additive.pair_search import Pair
@@ -51,7 +51,8 @@ class Problem:
         variables = [_variable(dataset, j, count, options) for j in range(len(dataset.columns))]
         rows = dataset.rows.map(partial(Located.of, [variable.grid for variable in variables]))
         ranks = None if options.weighting.groups is None else dataset.group_ranks()
-        design = Design(variables, rows, Layout.of(variables, dataset.size), ranks, max_iter=options.max_iter)
+        layout = Layout.of(variables, dataset.size, copies=1 if ranks is None else FOLDS)
+        design = Design(variables, rows, layout, ranks, max_iter=options.max_iter)
         plan = Plan(options.method, _bounds(dataset, variables[0].grid), _pairs(dataset, options), options.select)
         return cls(dataset, options, design, plan)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdlinear.additive.surfaces import ROWS_AT_ONCE, SurfaceBasis, features_of
 from pdlinear.additive.terms import Variable
-from pdlinear.numerics.arrays import chunks
+from pdlinear.numerics.arrays import Floats, chunks
 from pdlinear.numerics.bordered_tables import BorderedTables
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.row_tables import RowTables
@@ -28,19 +28,20 @@ class Layout:
     by_rows: bool = False
 
     @classmethod
-    def of(cls, variables: Sequence[Variable], rows: float) -> "Layout":
+    def of(cls, variables: Sequence[Variable], rows: float, copies: int) -> "Layout":
+        """So many `copies` of the tables are to be kept, each for a part of the rows."""
         many = tuple(
             j for j, each in enumerate(variables) if j and each.grid.levels and len(each.grid) > _MOST_DENSE_LEVELS
         )
         slots = sum(len(each.grid) + 1 for each in variables)
         dense = slots - sum(len(variables[j].grid) + 1 for j in many)
-        return cls(many, dense * slots > max(_SLOTS_ALWAYS_DENSE**2, 4 * rows * len(variables)))
+        return cls(many, dense * slots > max(_SLOTS_ALWAYS_DENSE**2 / copies, 4 * rows * len(variables)))
 
     def tabulate(self, rows: Located, surfaces: Sequence[SurfaceBasis]) -> PairTables:
         """The pair tables of the columns, and after them of the surfaces, which have a slot for each coefficient."""
         if not self.by_rows and not self.many:
-            return _dense(rows, rows, surfaces)
-        sizes = _sizes(rows, surfaces)
+            return _dense(rows, range(len(rows.sizes)), surfaces)
+        sizes = _sizes(rows.sizes, surfaces)
         many = np.isin(np.arange(len(sizes)), self.many).repeat(sizes)
         return (_by_rows if self.by_rows else self._bordered)(rows, surfaces, sizes, many)
 
@@ -49,8 +50,8 @@ class Layout:
     ) -> PairTables:
         from scipy import sparse
 
-        few = rows.columns([j for j in range(len(rows.sizes)) if j not in self.many])
-        inner, levels = _dense(few, rows, surfaces), rows.columns(self.many).shares()
+        few = rows.columns(columns := [j for j in range(len(rows.sizes)) if j not in self.many])
+        inner, levels = _dense(rows, columns, surfaces), rows.columns(self.many).shares()
         levels.eliminate_zeros()
         members = (levels.T @ sparse.diags_array(rows.row_weights)).tocsc()
         border = np.zeros((many.sum(), len(inner.sums)))
@@ -60,23 +61,25 @@ class Layout:
         return BorderedTables(inner, border, (members @ levels).tocsr(), many, sizes)
 
 
-def _sizes(rows: Located, surfaces: Sequence[SurfaceBasis]) -> tuple[int, ...]:
-    return *rows.sizes, *(surface.mix.shape[1] for surface in surfaces)
+def _sizes(of_columns: Sequence[int], surfaces: Sequence[SurfaceBasis]) -> tuple[int, ...]:
+    return *of_columns, *(surface.mix.shape[1] for surface in surfaces)
 
 
-def _dense(chosen: Located, rows: Located, surfaces: Sequence[SurfaceBasis]) -> Tables:
-    """`chosen` holds some of the columns of `rows`."""
-    tables = tabulate(chosen)
+def _dense(rows: Located, columns: Sequence[int], surfaces: Sequence[SurfaceBasis]) -> Tables:
+    """The tables of these columns and of the surfaces."""
+    tables = tabulate(rows.columns(columns))
     if not surfaces:
         return tables
-    sizes = _sizes(chosen, surfaces)
-    sums, slots = np.zeros((sum(sizes), sum(sizes))), len(tables.sums)
-    sums[:slots, :slots] = tables.sums
-    for part, piece in zip(chosen.pieces(ROWS_AT_ONCE), rows.pieces(ROWS_AT_ONCE)) if len(rows) else ():
+
+    def with_surfaces(piece: Located) -> Floats:
         roots = np.sqrt(piece.row_weights)[:, None]
-        features = features_of(piece, surfaces) * roots
-        sums[slots:, slots:] += features.T @ features
-        sums[:slots, slots:] += part.shares().T @ (features * roots)
+        features = features_of(piece, surfaces)
+        features *= roots
+        return np.vstack([piece.columns(columns).shares().T @ (features * roots), features.T @ features])
+
+    sizes, slots = _sizes(tables.sizes, surfaces), len(tables.sums)
+    sums = np.empty((sum(sizes), sum(sizes)))
+    sums[:slots, :slots], sums[:, slots:] = tables.sums, rows.total(with_surfaces, ROWS_AT_ONCE)
     sums[slots:, :slots] = sums[:slots, slots:].T
     return Tables(sums, sizes)
 

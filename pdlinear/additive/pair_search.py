@@ -11,7 +11,7 @@ from pdlinear.additive.smoothness import Block, Choice, Family, Spectra
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.surfaces import ROWS_AT_ONCE, Products, Side, SurfaceBasis
-from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.tables import slices_of
 
@@ -101,28 +101,25 @@ def _screened(design: Design, residuals: Residuals) -> list[Pair]:
     return list(zip(first[order].tolist(), second[order].tolist()))
 
 
-def _product_sums(rows: Located, sides: Sequence[Side], residuals: Residuals) -> tuple[Floats, Floats]:
+def _product_sums(rows: Located, sides: Sequence[Side], residuals: Residuals) -> Floats:
     """For every two curves, the sum of their product times the residual, and the sum of its squares."""
     count = sum(len(side.sizes) for side in sides)
-    sums, squares = np.zeros((2, count, count))
-    for piece in rows.pieces() if len(rows) else ():
-        curves, weighted = (
-            np.hstack([piece.curves(side.column, side.curves[:, 1:]) for side in sides]),
-            residuals(piece),
-        )
-        sums += curves.T @ (curves * weighted[:, None])
+
+    def of_piece(piece: Located) -> Floats:
+        curves = np.hstack([piece.curves(side.column, side.curves[:, 1:]) for side in sides])
+        weighted = residuals(piece)
+        sums = curves.T @ (curves * weighted[:, None])
         curves *= curves * np.abs(weighted / np.sqrt(1 if piece.frequencies is None else piece.frequencies))[:, None]
-        squares += curves.T @ curves
-    return sums, squares
+        return np.array([sums, curves.T @ curves])
+
+    return np.zeros((2, count, count)) + rows.total(of_piece)
 
 
 def _evidence(design: Design, solution: Solution, surfaces: Sequence[SurfaceBasis], residuals: Residuals) -> Floats:
     """The log Bayes factor of each surface. Its noise is measured row by row or group by group, not assumed."""
-    sums, squares, by_group = design.rows.sum(
-        partial(_surface_sums, surfaces=surfaces, residuals=residuals, ranks=design.group_ranks)
-    )
-    variances = np.maximum(squares, np.square(by_group).sum(axis=0))
-    return surface_spectra(design, solution, [each.mix.shape[1] for each in surfaces], sums, variances)[0].evidence
+    sums = design.rows.sum(partial(_surface_sums, surfaces=surfaces, residuals=residuals, ranks=design.group_ranks))
+    variances = np.maximum(sums[1], np.square(sums[2:]).sum(axis=0))
+    return surface_spectra(design, solution, [each.mix.shape[1] for each in surfaces], sums[0], variances)[0].evidence
 
 
 def surface_spectra(
@@ -140,19 +137,19 @@ def surface_spectra(
     return spectra.choose(design.size**2 / variances, sums**2 / variances, amplitudes), variances
 
 
-def _surface_sums(
-    rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: np.ndarray | None
-) -> tuple[Floats, Floats, Floats]:
+def _surface_sums(rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: Ints | None) -> Floats:
+    """A column for each curve. Its rows: the sum of it times the residual, the sum of their squares, then by group."""
     slices = slices_of([each.mix.shape[1] for each in surfaces])
-    sums, squares = np.zeros((2, slices[-1].stop))
-    by_group = np.zeros((0 if ranks is None else ranks.max() + 1, len(sums)))
-    for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
-        weighted = residuals(piece)
+    shape = 2 + (0 if ranks is None else ranks.max() + 1), slices[-1].stop
+
+    def of_piece(piece: Located) -> Floats:
+        sums, weighted = np.zeros(shape), residuals(piece)
         variances = weighted**2 / (1 if piece.frequencies is None else piece.frequencies)
         for surface, own in zip(surfaces, slices):
             features = surface.features(piece)
-            sums[own] += weighted @ features
-            squares[own] += variances @ np.square(features)
+            sums[:2, own] = weighted @ features, variances @ np.square(features)
             if ranks is not None:
-                np.add.at(by_group[:, own], ranks[piece.groups], features * weighted[:, None])
-    return sums, squares, by_group
+                np.add.at(sums[2:, own], ranks[piece.groups], features * weighted[:, None])
+        return sums
+
+    return np.zeros(shape) + rows.total(of_piece, ROWS_AT_ONCE)

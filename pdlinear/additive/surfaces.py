@@ -66,13 +66,13 @@ class Products:
         return (np.ascontiguousarray(first.T)[:, None] * np.ascontiguousarray(second.T)).reshape(-1, len(rows)).T
 
     def gram(self, rows: Located) -> Floats:
-        total = np.zeros((self.count, self.count))
-        for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
+        def of_piece(piece: Located) -> Floats:
             products = self.at(piece)
             if piece.weights is not None:
                 products *= np.sqrt(piece.weights)[:, None]
-            total += products.T @ products
-        return total
+            return products.T @ products
+
+        return np.zeros((self.count, self.count)) + rows.total(of_piece, ROWS_AT_ONCE)
 
     @property
     def count(self) -> int:

@@ -1,6 +1,6 @@
 """Rows placed among their columns' knots, which is done once however many passes follow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,6 +53,11 @@ class Located:
 
     def pieces(self, size: int = CHUNK) -> Iterator["Located"]:
         return iter([self]) if len(self) <= size else map(self.keep, chunks(len(self), size))
+
+    def total(self, function: Callable[["Located"], Floats], size: int = CHUNK) -> Floats | float:
+        """The sum of what a costly function makes of each piece of the rows, or 0 if there are none."""
+        pieces = list(self.pieces(size)) if len(self) else []
+        return sum(in_parallel(function, pieces, np.inf), 0.0)
 
     def columns(self, chosen: Sequence[int]) -> "Located":
         sizes, segments, fractions = ([each[j] for j in chosen] for each in (self.sizes, self.segments, self.fractions))

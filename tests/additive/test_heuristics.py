@@ -12,7 +12,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::pdlinear.LinearizeWarning")
 
 # Each floor lies between the held-out R² with the rule and without it.
 REAL_TABLES = {
-    "an unsure trend is not followed far": ("gt illness norm_u", None, 0.6),
     "an end slope rests on more than the last segment": ("stevedata EBJ lifeexp", None, 0.35),
     "smearing is corrected, with a floor under the spread": ("vcd DanishWelfare Freq", None, 0.53),
     "the inverse takes its last slope over a stretch": ("HSAUR Forbes2000 marketvalue", None, 0.78),
@@ -145,3 +144,12 @@ def test_a_large_tie_need_not_lie_on_the_curve(rng):
         df = pd.DataFrame({"x": x, "y": truth + rng.normal(size=300)})
         errors.append(np.mean((pdlinear.fit_ace(df, "y").predict(df) - truth) ** 2))
     assert np.mean(errors) < 0.05
+
+
+def test_an_unsure_trend_is_not_followed_far(rng):
+    shares = []
+    for x, noise in rng.normal(size=(20, 2, 40)):
+        model = pdlinear.fit_ace(pd.DataFrame({"x": x, "y": x + noise}), "y", kinds={"y": "linear"})
+        low, high, beyond = model.predict(pd.DataFrame({"x": x.min() + np.ptp(x) * np.arange(3)}))
+        shares.append((beyond - high) / (high - low))
+    assert 0.2 < np.median(shares) < 0.7

@@ -43,7 +43,7 @@ def test_a_fit_does_not_depend_on_how_its_tables_are_held(rng, monkeypatch, opti
     df = many_levels(rng, 3_000, 450)[0].assign(weight=rng.uniform(1, 2, 3_000), event=lambda df: 1 * (df.y > 0))
     found = []
     for layout in Layout((1,)), Layout((1,), by_rows=True), Layout():
-        monkeypatch.setattr(Layout, "of", lambda *_, layout=layout: layout)
+        monkeypatch.setattr(Layout, "of", lambda *_, layout=layout, **__: layout)
         found.append(pdlinear.fit_ace(df, **{"target": "y", "predictors": ["g0", "x", "z"]} | options).predict(df))
     np.testing.assert_allclose(found[1], found[0], atol=1e-6)
     # Dense tables let some levels into the core, so they take another path to much the same fit.
