@@ -80,3 +80,11 @@ def test_the_number_of_threads_changes_no_digit(monkeypatch, method):
         fits.append(METHODS[method](df))
     pd.testing.assert_frame_equal(*fits, check_exact=True)
     assert fits[0].attrs == fits[1].attrs
+
+
+def test_the_number_of_threads_changes_no_digit_of_a_pair_term(monkeypatch):
+    df, fits = mixed_table(12_000), []
+    for threads in "1", "4":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        fits.append(df.linearize.ace("y", interactions=[tuple(df.columns.drop("y")[:2])]))
+    pd.testing.assert_frame_equal(*fits, check_exact=True)
