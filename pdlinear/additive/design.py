@@ -66,7 +66,7 @@ class Design:
     @cached_property
     def bases(self) -> list[Basis]:
         singles = self.known_bases or [
-            levels_basis(self.masses[j])
+            levels_basis(self.masses[j], self.tables.pair(j, 0) / self.size)
             if each.grid.levels
             else numeric_basis(each, self.tables.pair(j, j) / self.size)
             for j, each in enumerate(self.variables[1:], 1)

@@ -17,6 +17,7 @@ _SHARE_OF_ORDER = 0.15
 _HIGHEST_DEGREE = 7
 # Past this many, levels are so nearly uncorrelated that they serve as a basis as they are.
 MANY_LEVELS = 100
+_TIE_BREAK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -190,17 +191,23 @@ def _spots(variable: Variable, mass: Floats) -> Floats:
     return indicators[:, mass @ indicators > 1e-12]
 
 
-def levels_basis(mass: Floats) -> Basis:
-    """A gap is one more level."""
+def levels_basis(mass: Floats, with_target: Floats) -> Basis:
+    """A gap is one more level. `with_target` is the column's pair table with the target.
+
+    Levels of equal size have no principal curves of their own, and rounding or their names would choose some. So
+    they are put in an order that comes from the rows, and their prior variances differ very slightly along it.
+    """
     occupied = mass > 1e-12
+    order = np.lexsort(np.array([np.square(with_target).sum(axis=1), -mass], np.float32))
     if len(mass) > MANY_LEVELS:
         scales = np.where(occupied, mass, mass.max()) * occupied.sum()
-        curves, commonest = occupied / np.sqrt(mass + 1e-300), np.argsort(-mass, kind="stable")[: MANY_LEVELS // 4]
+        curves, commonest = occupied / np.sqrt(mass + 1e-300), order[: MANY_LEVELS // 4]
         indicators = np.zeros((len(mass), len(commonest)))
         indicators[commonest, np.arange(len(commonest))] = 1
         smooth = centred(indicators, mass) / np.sqrt(mass[commonest])
         return Basis(curves, [Block.by_scale(Family.LEVELS, scales)], smooth, mass)
-    gram = np.diag(mass)
-    curves, variances = principal_curves(gram, (np.eye(len(mass)) - mass)[:, occupied] * occupied[:, None])
+    gram, order = np.diag(mass), order[occupied[order]]
+    effects = (np.eye(len(mass)) - mass)[:, order] * np.linspace(1, 1 - _TIE_BREAK, len(order))
+    curves, variances = principal_curves(gram, effects * occupied[:, None])
     family = Family.SLOPE if len(variances) == 1 else Family.LEVELS
     return Basis(curves, [Block.by_scale(family, variances / variances.mean())], curves, gram)

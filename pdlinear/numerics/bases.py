@@ -4,6 +4,8 @@ import numpy as np
 
 from pdlinear.numerics.arrays import Floats
 
+_TIE_BREAK = 1e-9
+
 
 def principal_curves(gram: Floats, shapes: Floats) -> tuple[Floats, Floats]:
     """The uncorrelated curves that some shapes span, the one to which they give most variance first.
@@ -34,7 +36,10 @@ def complete_curves(gram: Floats, shapes: Floats) -> Floats:
     root = np.linalg.cholesky(gram + np.diag(np.full(len(gram), 1e-13)))
     whitened, constant = root.T @ centred(shapes, mass), root.sum(axis=0)
     prior = whitened @ whitened.T
-    prior += constant[:, None] * (constant * (2 * prior.trace() / mass.sum()))
+    total = prior.trace()
+    prior += constant[:, None] * (constant * (2 * total / mass.sum()))
+    # The curves that the shapes do not reach would all have no variance, and rounding would choose among them.
+    prior.flat[:: len(prior) + 1] += np.arange(len(prior)) * (_TIE_BREAK * total / len(prior))
     return np.linalg.solve(root.T, np.linalg.eigh(prior)[1][:, -2::-1])
 
 
