@@ -17,7 +17,7 @@ from pdlinear.additive.regression import CLEAR_GAIN
 from pdlinear.additive.smoothness import Block, Family, Spectra
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.spectra import amplitudes_between
-from pdlinear.numerics.arrays import CHUNK, Floats
+from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.bases import centred, principal_curves
 from pdlinear.numerics.curves import KnotCurve
 from pdlinear.numerics.grid import Grid, midranks
@@ -122,16 +122,15 @@ def _score_knots(inverse: Inverse, theta: Floats, error: float) -> Floats:
 def _tabulate(rows: Located, held_out: HeldOut, grid: Grid, spread: float) -> tuple[Tables, Floats, float]:
     """The pair tables of the target and the score, rows counted by score and residual, and the squared residuals."""
     tabulate_piece = partial(_tabulate_piece, held_out=held_out, grid=grid, spread=spread)
-    tables, counts, squares = zip(
-        *in_parallel(tabulate_piece, list(rows.pieces(4 * CHUNK)), len(rows) * len(rows.sizes))
-    )
+    tables, counts, squares = zip(*in_parallel(tabulate_piece, list(rows.pieces()), len(rows) * len(rows.sizes)))
     return reduce(add, tables), np.sum(counts, axis=0), sum(squares)
 
 
 def _tabulate_piece(rows: Located, held_out: HeldOut, grid: Grid, spread: float) -> tuple[Tables, Floats, float]:
     observed, scores = held_out(rows)
     residuals = observed - scores
-    segments, fractions = locate(grid, scores.clip(grid.knots[0], grid.knots[-1]))
+    fractions = np.empty(len(rows))
+    segments = locate(grid, scores.clip(grid.knots[0], grid.knots[-1]), fractions)
     squashed = residuals / (np.abs(residuals) + spread)
     cells = (squashed * (_RESIDUAL_BINS / 2 - 1e-9) + _RESIDUAL_BINS / 2).astype(np.intp)
     cells += (segments + (fractions > 0.5)).astype(np.intp) * _RESIDUAL_BINS

@@ -112,7 +112,7 @@ def _product_sums(rows: Located, sides: Sequence[Side], residuals: Residuals) ->
         curves *= curves * np.abs(weighted / np.sqrt(1 if piece.frequencies is None else piece.frequencies))[:, None]
         return np.array([sums, curves.T @ curves])
 
-    return np.zeros((2, count, count)) + rows.total(of_piece)
+    return np.zeros((2, count, count)) + rows.total(of_piece, ROWS_AT_ONCE)
 
 
 def _evidence(design: Design, solution: Solution, surfaces: Sequence[SurfaceBasis], residuals: Residuals) -> Floats:

@@ -11,9 +11,9 @@ from pdlinear.additive.gram import with_intercept
 from pdlinear.additive.held_out import HeldOut
 from pdlinear.additive.smoothness import Family
 from pdlinear.additive.solution import Solution
-from pdlinear.additive.surfaces import features_of
+from pdlinear.additive.surfaces import ROWS_AT_ONCE, features_of
 from pdlinear.additive.terms import Basis, Variable
-from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.arrays import CHUNK, Floats
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import closer_direction, nearest_monotone
 from pdlinear.numerics.tables import project
@@ -75,7 +75,7 @@ def _sums_by_group(rows: Located, held_out: HeldOut) -> Any:
     assert held_out.group_ranks is not None
     shape = held_out.group_ranks.max() + 1, sum(rows.sizes) + sum(each.mix.shape[1] for each in held_out.surfaces)
     total = sparse.csr_array(shape)
-    for piece in rows.pieces() if len(rows) else ():
+    for piece in rows.pieces(ROWS_AT_ONCE if held_out.surfaces else CHUNK) if len(rows) else ():
         observed, scores = held_out(piece)
         places = held_out.group_ranks[piece.groups], np.arange(len(piece))
         members = sparse.csr_array(((observed - scores) * piece.row_weights, places), shape=(shape[0], len(piece)))

@@ -87,7 +87,7 @@ class Regressions:
         responses, count = self.responses, len(self.slopes)
         coefficients = (self.slopes[:, None, :fitted] @ self.whitening[:, :fitted, :fitted])[:, 0]
         sizes, squares = np.zeros((count, len(by_size))), np.zeros((count, len(by_square)))
-        for piece in chunks(len(self.shares), max(1_024, 4 * CHUNK // count)):
+        for piece in chunks(len(self.shares), max(1_024, CHUNK // count)):
             residuals = coefficients @ self.terms[:fitted, piece]
             residuals -= responses.values[:, piece]
             gaps = slice(*responses.gap_rows.searchsorted([piece.start, piece.stop]))

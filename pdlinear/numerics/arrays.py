@@ -11,8 +11,8 @@ Floats = NDArray[Any]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
-# A few float arrays of this length stay in the processor's cache.
-CHUNK = 16_384
+# A few float arrays of this length stay in the processor's cache. On shorter ones, threads mostly wait for the GIL.
+CHUNK = 65_536
 
 
 def chunks(length: int, size: int = CHUNK) -> Iterator[slice]:

@@ -29,10 +29,11 @@ class Located:
 
     @classmethod
     def of(cls, grids: Sequence[Grid], rows: Rows) -> "Located":
-        pairs = list(zip(grids, rows.columns))
-        segments, fractions = zip(*in_parallel(lambda pair: locate(*pair), pairs, len(grids) * len(rows.columns[0])))
+        fractions = np.empty((len(grids), len(rows.columns[0])))
+        jobs = list(zip(grids, rows.columns, fractions))
+        segments = list(in_parallel(lambda job: locate(*job), jobs, fractions.size))
         sizes = tuple(len(grid) + 1 for grid in grids)
-        return cls(sizes, segments, fractions, rows.weights, rows.frequencies, rows.groups)
+        return cls(sizes, segments, list(fractions), rows.weights, rows.frequencies, rows.groups)
 
     def __len__(self) -> int:
         return len(self.segments[0])
@@ -54,7 +55,7 @@ class Located:
     def pieces(self, size: int = CHUNK) -> Iterator["Located"]:
         return iter([self]) if len(self) <= size else map(self.keep, chunks(len(self), size))
 
-    def total(self, function: Callable[["Located"], Floats], size: int = CHUNK) -> Floats | float:
+    def total(self, function: Callable[["Located"], Floats], size: int) -> Floats | float:
         """The sum of what a costly function makes of each piece of the rows, or 0 if there are none."""
         pieces = list(self.pieces(size)) if len(self) else []
         return sum(in_parallel(function, pieces, np.inf), 0.0)
@@ -110,12 +111,13 @@ class Located:
         return sparse.csr_array((shares.ravel(), slots.ravel(), first_of_row), shape=(len(self), starts[-1]))
 
 
-def locate(grid: Grid, values: Floats) -> tuple[Ints, Floats]:
-    segments, fractions = np.empty(len(values), np.min_scalar_type(len(grid))), np.empty(len(values))
+def locate(grid: Grid, values: Floats, fractions: Floats) -> Ints:
+    """Each value's segment. Its fraction is written to `fractions`."""
+    segments = np.empty(len(values), np.min_scalar_type(len(grid)))
     for rows in chunks(len(values)):
         segment, fraction = grid.locate(values[rows])
         if np.isnan(fraction.sum()):
             segment[np.isnan(fraction)] = len(grid)
             fraction = np.nan_to_num(fraction)
         segments[rows], fractions[rows] = segment, fraction
-    return segments, fractions
+    return segments

@@ -38,54 +38,48 @@ def _upper_tables(rows: Located) -> Floats:
     slices = slices_of(rows.sizes)
     sums = np.zeros((slices[-1].stop, slices[-1].stop))
     if len(rows):
-        segments, fractions = np.array(rows.segments, np.int32), np.array(rows.fractions)
-        add_strip = partial(_add_strip, sums, slices, segments, fractions, rows.weights)
-        list(in_parallel(add_strip, range(len(slices) - 1), segments.size * len(slices) / 2))
+        slots, packed = np.array(rows.segments, np.int32), np.empty((len(slices), len(rows)), complex)
         for column, own in enumerate(slices):
-            partnered = sums[slices[0], own].T if column else sums[own, slices[-1]]
-            mass = partnered.sum(axis=1) if len(slices) > 1 else rows.sums(column, rows.row_weights)
-            sums[own, own] = _own_table(mass, segments[column], fractions[column], rows.weights)
+            slots[column] += own.start
+            packed[column].real, packed[column].imag = 1, rows.fractions[column]
+        fill_strip = partial(_fill_strip, sums, slices, slots, packed, rows.weights)
+        list(in_parallel(fill_strip, range(len(slices)), slots.size * len(slices) / 2))
     return sums
 
 
-def _own_table(mass: Floats, segments: Ints, fractions: Floats, weights: Floats | None) -> Floats:
-    """A column's table with itself: each slot's mass, less what it has in common with the two beside it."""
-    products = (1 - fractions) * fractions
-    beside = np.bincount(segments, products if weights is None else products * weights, len(mass))[:-1]
-    table = np.diag(beside, 1) + np.diag(beside, -1)
-    return table + np.diag(mass - table.sum(axis=1))
-
-
-def _add_strip(
-    sums: Floats, slices: Sequence[slice], segments: Ints, fractions: Floats, weights: Floats | None, column: int
+def _fill_strip(
+    sums: Floats, slices: Sequence[slice], slots: Ints, packed: Floats, weights: Floats | None, column: int
 ) -> None:
-    """Adds the tables of one column with all that follow it.
+    """Fills in the tables of one column with itself and with all that follow it.
 
-    A row's shares in the two knots around it ride together as one complex number, which halves the passes. Making a
-    sparse matrix dense adds up its repeated cells, as `bincount` would, but lets other threads run meanwhile.
+    With f and g for a row's fractions in two columns, each cell needs the sums of 1, f, g and fg. The complex numbers
+    1 + if, which are `packed`, and (1 + if)(1 + ig) = 1 - fg + i(f + g) carry all four in two passes.
     """
-    from scipy.sparse import coo_array
-
-    own, following, length = slices[column], column + 1, segments.shape[1]
-    batch = min(max(1, _CELLS_AT_ONCE // length), len(slices) - following)
-    shares = np.empty((batch, length), complex)
-    shares.real, shares.imag = 1 - fractions[column], fractions[column]
-    if weights is not None:
-        shares *= weights
-    knots, shares = np.tile(segments[column], batch), shares.ravel()
-    for step in chunks(len(slices) - following, batch):
-        partners = slice(following + step.start, following + step.stop)
+    own, length = slices[column], slots.shape[1]
+    size, batch = own.stop - own.start, min(max(1, _CELLS_AT_ONCE // length), len(slices) - column)
+    ours = np.tile(packed[column] if weights is None else packed[column] * weights, (batch, 1))
+    alone, together = totals = np.empty((2, len(sums) - own.start, size), complex)
+    for step in chunks(len(slices) - column, batch):
+        partners = slice(column + step.start, column + step.stop)
         first, last = slices[partners.start].start, slices[partners.stop - 1].stop
-        slots = segments[partners]
-        if batch > 1:
-            slots = slots + np.array([[each.start - first] for each in slices[partners]], np.int32)
-        used = slice(slots.size)
-        cells = coo_array((shares[used], (knots[used], slots.ravel())), shape=(own.stop - own.start, last - first))
-        table = cells.toarray()
-        cells.data = shares[used] * fractions[partners].ravel()
-        upper = cells.toarray()
-        table -= upper
-        table[:, 1:] += upper[:, :-1]
-        strip = sums[own, first:last]
-        strip += table.real
-        strip[1:] += table.imag[:-1]
+        cells = slots[partners] * size
+        cells += slots[column] - (own.start + first * size)
+        values = ours[: len(cells)]
+        _sum_by_cell(cells, (values, values * packed[partners]), totals[:, first - own.start : last - own.start])
+    count, f = alone.real, alone.imag
+    g, fg = together.imag - f, count - together.real
+    f, g, strip = f - fg, g - fg, sums[own, own.start :].T
+    strip += count - f - g - fg
+    strip[:, 1:] += f[:, :-1]
+    strip[1:] += g[:-1]
+    strip[1:, 1:] += fg[:-1, :-1]
+
+
+def _sum_by_cell(cells: Ints, values: Sequence[Floats], totals: Floats) -> None:
+    """Making a sparse row dense adds up its repeated cells, as `bincount` would, but lets other threads run."""
+    from scipy.sparse import csr_array
+
+    row = csr_array((values[0].ravel(), cells.ravel(), np.array([0, cells.size], np.int32)), (1, totals[0].size))
+    for each, total in zip(values, totals):
+        row.data = each.ravel()
+        row.toarray(out=total.reshape(1, -1))
