@@ -6,6 +6,7 @@ from pdlinear.additive.design import Design
 from pdlinear.additive.gram import with_intercept
 from pdlinear.additive.solution import Solution
 from pdlinear.numerics.arrays import Floats
+from pdlinear.numerics.bases import inverse_of_positive
 from pdlinear.numerics.grid import midranks
 from pdlinear.numerics.tables import PairTables
 
@@ -55,4 +56,4 @@ def _inverse_correlation(covariance: Floats) -> Floats:
     scales = (variances > 1e-14) / np.sqrt(np.abs(variances) + 1e-150)
     correlation = covariance * scales * scales[:, None]
     np.fill_diagonal(correlation, 1 + 1e-7)
-    return np.linalg.inv(correlation)
+    return inverse_of_positive(correlation)

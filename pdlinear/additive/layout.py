@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from pdlinear.numerics.tabulate import tabulate
 _MOST_DENSE_LEVELS = 400
 # Dense tables are quicker up to this many slots, and beyond that while they hold fewer numbers than the rows do.
 _SLOTS_ALWAYS_DENSE = 4_500
+_CELLS_IN_A_BAND = 200_000
 
 
 @dataclass(frozen=True)
@@ -87,13 +90,17 @@ def _dense(rows: Located, columns: Sequence[int], surfaces: Sequence[SurfaceBasi
 def _by_rows(rows: Located, surfaces: Sequence[SurfaceBasis], sizes: tuple[int, ...], many: np.ndarray) -> PairTables:
     from scipy import sparse
 
-    shares, weights = rows.shares(), rows.row_weights
-    # A row's two shares in a column stand side by side, the lower knot's first.
-    products = (shares.data[::2] * shares.data[1::2]) * weights.repeat(len(rows.sizes))
-    beside = np.bincount(shares.indices[::2], products, sum(sizes))[:-1]
-    shares.eliminate_zeros()
-    if surfaces:
-        features = features_of(rows, surfaces) if len(rows) else np.empty((0, sum(sizes) - shares.shape[1]))
-        shares = sparse.hstack([shares, sparse.csr_array(features)], "csr")
-    own = sparse.diags_array([beside, weights @ shares.power(2), beside], offsets=[-1, 0, 1], format="csr")
-    return RowTables(shares, weights, own, many, sizes)
+    def of_band(band: Located) -> RowTables:
+        shares, roots = band.shares(), np.sqrt(band.row_weights)
+        shares.data *= roots.repeat(2 * len(band.sizes))
+        # A row's two shares in a column stand side by side, the lower knot's first.
+        beside = np.bincount(shares.indices[::2], shares.data[::2] * shares.data[1::2], sum(sizes))[:-1]
+        shares.eliminate_zeros()
+        if surfaces:
+            features = features_of(band, surfaces) if len(band) else np.empty((0, sum(sizes) - shares.shape[1]))
+            shares = sparse.hstack([shares, sparse.csr_array(features * roots[:, None])], "csr")
+        squares = np.bincount(shares.indices, shares.data**2, sum(sizes))
+        own = sparse.diags_array([beside, squares, beside], offsets=[-1, 0, 1], format="csr", dtype=float)
+        return RowTables(((1.0, shares),), own, many, sizes)
+
+    return reduce(add, map(of_band, rows.pieces(min(ROWS_AT_ONCE, _CELLS_IN_A_BAND // len(rows.sizes)))))

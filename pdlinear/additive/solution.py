@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pdlinear.additive.gram import MOST_LEVELS_IN_CORE, Gram, Ridge, coefficient_slices
+from pdlinear.additive.gram import Gram, coefficient_slices
+from pdlinear.additive.ridge import MOST_LEVELS_IN_CORE, Ridge
 from pdlinear.additive.smoothness import Block, Choice, Family, Outside, Spectra
 from pdlinear.additive.spectra import amplitudes_between
 from pdlinear.additive.terms import Basis

@@ -1,27 +1,27 @@
 """Pair tables that are never formed, for a table so wide that its rows take less room than they would."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pdlinear.numerics.arrays import Floats, Ints, chunks
+from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.tables import Curves, PairTables, slices_of
-
-_CELLS_AT_ONCE = 4_000_000
+from pdlinear.numerics.threads import in_parallel
 
 
 @dataclass(frozen=True)
 class RowTables(PairTables):
-    """The matrix S' W S, where S holds the rows' `shares` in the slots; or B' S' W S B, with a `basis` B.
+    """The matrix S'S, where S holds the rows' shares in the slots, times their root weights; or B'S'SB, with a `basis`.
 
-    S and B are sparse, so a product costs each row its number of columns, not the square of that. `own` is the
-    sparse matrix of each column's table with itself, and `many` marks the slots of columns with very many levels.
+    S and B are sparse, so a product costs each row its number of columns, not the square of that. S is held in `bands`
+    of rows, each with a sign that says whether it is added or taken away. `own` is the sparse matrix of each
+    column's table with itself, and `many` marks the slots of columns with very many levels.
     """
 
-    shares: Any
-    weights: Floats
+    bands: tuple[tuple[float, Any], ...]
     own: Any
     many: np.ndarray
     sizes: tuple[int, ...]
@@ -31,7 +31,7 @@ class RowTables(PairTables):
         rows, columns = self.slices[first], self.slices[second]
         if first != second:
             return self.with_first()[rows] if second == 0 else self._with(columns)[rows]
-        below, on = self._bands[0][rows][:-1], self._bands[1][rows]
+        below, on = self._diagonals[0][rows][:-1], self._diagonals[1][rows]
         return np.diag(on) + np.diag(below, 1) + np.diag(below, -1)
 
     def mass(self, column: int) -> Floats:
@@ -44,42 +44,40 @@ class RowTables(PairTables):
         return self.own.diagonal() if self.basis is None else (self.basis * (self.own @ self.basis)).sum(axis=0)
 
     def times(self, values: Floats) -> Floats:
-        at_rows = self.shares @ (values if self.basis is None else self.basis @ values)
-        sums = self.shares.T @ (at_rows.T * self.weights).T
+        at_slots = values if self.basis is None else self.basis @ values
+        sums = self._total(lambda shares: shares.T @ (shares @ at_slots))
         return sums if self.basis is None else self.basis.T @ sums
 
     def projected(self, curves: Curves) -> "RowTables":
         sizes = tuple(each.shape[-1] for each in curves)
-        many = np.repeat([self.many[own].any() for own in self.slices], sizes)
+        many = np.repeat(self.many[[own.start for own in self.slices]], sizes)
         return replace(self, basis=block_diagonal(curves), many=many, sizes=sizes)
 
     def subset(self, chosen: Ints) -> "RowTables":
         return replace(self, basis=self.basis[:, chosen], many=self.many[chosen], sizes=(len(chosen),))
 
     def dense(self) -> Floats:
-        width, basis = sum(self.sizes), self.basis.tocsr()
-        total = np.zeros((width, width))
-        for rows in chunks(len(self.weights), _CELLS_AT_ONCE // width):
-            design = (
-                (self.shares if rows.stop - rows.start == len(self.weights) else self.shares[rows]) @ basis
-            ).toarray()
-            total += design.T @ (design * self.weights[rows, None])
-        return total
+        basis = self.basis.tocsr()
+
+        def of_band(shares: Any) -> Floats:
+            design = (shares @ basis).toarray()
+            return design.T @ design
+
+        return self._total(of_band)
 
     def are_many(self) -> np.ndarray:
         return self.many
 
     def plus(self, other: "RowTables", sign: float) -> "RowTables":
-        from scipy import sparse
+        bands = *self.bands, *((sign * its_sign, shares) for its_sign, shares in other.bands)
+        return replace(self, bands=bands, own=self.own + sign * other.own)
 
-        shares, weights = (
-            sparse.vstack([self.shares, other.shares], "csr"),
-            np.append(self.weights, sign * other.weights),
-        )
-        return replace(self, shares=shares, weights=weights, own=self.own + sign * other.own)
+    def _total(self, function: Callable[[Any], Floats]) -> Floats:
+        cells = sum(shares.nnz for _, shares in self.bands)
+        return sum(in_parallel(lambda band: band[0] * function(band[1]), self.bands, cells))  # type: ignore[return-value]
 
     def _with(self, slots: slice) -> Floats:
-        return self.shares.T @ (self.shares[:, slots].toarray() * self.weights[:, None])
+        return self._total(lambda shares: shares.T @ shares[:, slots].toarray())
 
     @cached_property
     def _with_first(self) -> Floats:
@@ -87,10 +85,10 @@ class RowTables(PairTables):
 
     @cached_property
     def _masses(self) -> Floats:
-        return self.weights @ self.shares
+        return self.own.sum(axis=1)
 
     @cached_property
-    def _bands(self) -> tuple[Floats, Floats]:
+    def _diagonals(self) -> tuple[Floats, Floats]:
         return np.append(self.own.diagonal(1), 0), self.own.diagonal()
 
 

@@ -9,10 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from pdlinear.numerics.arrays import Floats, Ints, Mask
+from pdlinear.numerics.arrays import Floats, Ints, Mask, chunks
+from pdlinear.numerics.threads import in_parallel
 
 # For each column, a matrix of shape (slots, curves). A vector stands for a diagonal one.
 Curves = Sequence[Floats]
+
+_CELLS_IN_A_BAND = 500_000
 
 
 class PairTables(ABC):
@@ -87,18 +90,27 @@ class Tables(PairTables):
         return self.sums.diagonal().copy()
 
     def times(self, values: Floats) -> Floats:
-        return self.sums @ values
+        from scipy.linalg.blas import dsymv
+
+        # One set costs only the reading of the matrix, and half of a symmetric one will do.
+        if values.size == len(values):
+            return dsymv(1.0, self.sums.T, values.ravel()).reshape(values.shape)
+        bands = list(chunks(len(values), -(-_CELLS_IN_A_BAND // len(values))))
+        return np.concatenate(list(in_parallel(lambda band: self.sums[band] @ values, bands, self.sums.size)))
 
     def projected(self, curves: Curves) -> "Tables":
         sizes = tuple(each.shape[-1] for each in curves)
         sums = np.empty((sum(sizes), sum(sizes)))
         by_slot, by_curve = self.slices, slices_of(sizes)
+
         # A strip at a time, and only from the diagonal on, so that what is half done stays in the cache.
-        for columns in _strips(self.sizes):
+        def fill_strip(columns: slice) -> None:
             slots, own = (slice(each[columns][0].start, each[columns][-1].stop) for each in (by_slot, by_curve))
             half = project(curves[columns], self.sums[slots, slots.start :])
             project(curves[columns.start :], half.T, out=sums[own.start :, own])
             sums[own, own.stop :] = sums[own.stop :, own].T
+
+        list(in_parallel(fill_strip, _strips(self.sizes), sums.size / 4))
         return Tables(sums, sizes)
 
     def subset(self, chosen: Ints) -> "Tables":

@@ -44,14 +44,19 @@ def _controller() -> Any:
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item], cells: float) -> Iterator[Result]:
     """`map`, on several threads if there are enough `cells` to repay them. The results do not depend on how many."""
-    count = min(_threads_allowed(), len(items)) if cells > _CELLS_WORTH_THREADS else 1
+    count = _threads_allowed() if cells > _CELLS_WORTH_THREADS and len(items) > 1 else 1
     if count <= 1:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(count) as pool:
-        # A few at a time, so that results do not pile up in memory.
-        for start in range(0, len(items), 4 * count):
-            yield from pool.map(function, items[start : start + 4 * count])
+    # A few at a time, so that results do not pile up in memory.
+    for start in range(0, len(items), 4 * count):
+        yield from _pool(count, os.getpid()).map(function, items[start : start + 4 * count])
+
+
+@cache
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    """Starting threads takes as long as a short pass does. A forked `process` has none of its parent's."""
+    return ThreadPoolExecutor(count, "pdlinear")
 
 
 def _threads_allowed() -> int:

@@ -8,9 +8,10 @@ from scipy.linalg import block_diag
 from sklearn.isotonic import IsotonicRegression
 
 import pdlinear
-from pdlinear.additive.gram import Gram, Ridge
+from pdlinear.additive.gram import Gram
 from pdlinear.additive.layout import Layout
 from pdlinear.additive.leverage import Leverage
+from pdlinear.additive.ridge import Ridge
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.lanczos import largest_eigenvalues
 from pdlinear.numerics.located import Located
