@@ -13,8 +13,7 @@ from pdlinear.numerics.threads import in_parallel
 # No smaller gain is ever called curved.
 LEAST_GAIN = 0.002
 _CELLS_AT_ONCE = 131_072
-_POWERS = np.vander(np.linspace(-1, 1, 4), increasing=True)
-_POLYNOMIALS = np.linalg.qr(_POWERS)[0]
+_POLYNOMIALS = np.linalg.qr(np.vander(np.linspace(-1, 1, 4), increasing=True))[0]
 
 
 @dataclass(frozen=True)
@@ -75,9 +74,9 @@ def cubic_regressions(correlations: Sequence[Floats] | Floats) -> tuple[Floats, 
 
     shape, known = np.shape(correlations)[1:], np.isfinite(correlations).all(axis=0)
     responses = _POLYNOMIALS[:, 1:] @ np.nan_to_num(np.reshape(correlations, (3, -1)))
-    fits = (OLS(responses, _POWERS[:, : degree + 1], hasconst=True).fit() for degree in (1, 3))
-    line, cubic = (np.square(fit.fittedvalues).sum(axis=0).reshape(shape) for fit in fits)
-    return np.where(known, line, np.nan), np.where(known, np.maximum(cubic - line, 0), np.nan)
+    # The terms are orthonormal, so each explains the square of its coefficient, whichever others are fitted.
+    _, line, square, cube = np.square(OLS(responses, _POLYNOMIALS, hasconst=False).fit().params).reshape(4, *shape)
+    return np.where(known, line, np.nan), np.where(known, square + cube, np.nan)
 
 
 @dataclass(frozen=True)

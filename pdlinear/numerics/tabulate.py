@@ -21,9 +21,7 @@ def tabulate(rows: Located) -> Tables:
     count = max(1, -(-len(rows) // _CELLS_AT_ONCE))
     pieces = list(rows.pieces(-(-len(rows) // count)))
     are_small = sum(rows.sizes) ** 2 < 2 * _CELLS_AT_ONCE
-    sums = reduce(iadd, in_parallel(_upper_tables, pieces, are_small * len(rows) * len(rows.sizes)))
-    for own in slices_of(rows.sizes):
-        sums[own.stop :, own] = sums[own, own.stop :].T
+    sums = reduce(iadd, in_parallel(_sums_of_piece, pieces, are_small * len(rows) * len(rows.sizes)))
     return Tables(sums, rows.sizes)
 
 
@@ -34,7 +32,7 @@ def tabulate_knots(rows: Located) -> Tables:
     return tabulate(replace(rows, sizes=tuple(size - 1 for size in rows.sizes)))
 
 
-def _upper_tables(rows: Located) -> Floats:
+def _sums_of_piece(rows: Located) -> Floats:
     slices = slices_of(rows.sizes)
     sums = np.zeros((slices[-1].stop, slices[-1].stop))
     if len(rows):
@@ -66,13 +64,15 @@ def _fill_strip(
         cells += slots[column] - (own.start + first * size)
         values = ours[: len(cells)]
         _sum_by_cell(cells, (values, values * packed[partners]), totals[:, first - own.start : last - own.start])
-    count, f = alone.real, alone.imag
-    g, fg = together.imag - f, count - together.real
-    f, g, strip = f - fg, g - fg, sums[own, own.start :].T
-    strip += count - f - g - fg
-    strip[:, 1:] += f[:, :-1]
-    strip[1:] += g[:-1]
-    strip[1:, 1:] += fg[:-1, :-1]
+    # What the rows give to the next knot of both columns, of ours alone and of theirs alone.
+    next_both = alone.real - together.real
+    next_ours = alone.imag - next_both
+    next_theirs = together.imag - alone.imag - next_both
+    strip = together.real - next_ours - next_theirs
+    strip[1:] += next_theirs[:-1]
+    next_ours[1:] += next_both[:-1]
+    strip[:, 1:] += next_ours[:, :-1]
+    sums[own.start :, own], sums[own, own.start :] = strip, strip.T
 
 
 def _sum_by_cell(cells: Ints, values: Sequence[Floats], totals: Floats) -> None:

@@ -15,7 +15,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CELLS_WORTH_THREADS = 300_000
+# On less work than this in each item, threads mostly hand the GIL to and fro.
+_CELLS_WORTH_A_THREAD = 60_000
 
 _owner = Lock()
 
@@ -44,7 +45,7 @@ def _controller() -> Any:
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item], cells: float) -> Iterator[Result]:
     """`map`, on several threads if there are enough `cells` to repay them. The results do not depend on how many."""
-    count = _threads_allowed() if cells > _CELLS_WORTH_THREADS and len(items) > 1 else 1
+    count = _threads_allowed() if len(items) > 1 and cells > _CELLS_WORTH_A_THREAD * len(items) else 1
     if count <= 1:
         yield from map(function, items)
         return

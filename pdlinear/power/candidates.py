@@ -19,6 +19,7 @@ _OBSCURITY = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])
 _OFFSETS = 1, 0.01, 0.1, 0.5, 10, 100, 1_000
 # In cubic gain: for each step of a power's obscurity; for an offset that no zeros call for; for any other origin.
 _COST_OF_POWER, _COST_OF_OFFSET, _COST_OF_ORIGIN = 0.001, 0.002, 0.02
+_EACH_POWER = np.array([(power, 0, 0, _COST_OF_POWER * steps) for power, steps in zip(_POWERS, _OBSCURITY)])
 # Other origins lie past an end of the data, by about these multiples of the way from that end to the median.
 _POLES = np.array([0.01, 0.06, 0.25, 1])
 _HIGHEST_KURTOSIS, _HEAVY_TAILS = 15.0, 9.0
@@ -114,15 +115,15 @@ def _named(knots: Floats, median: float) -> tuple[Floats, Floats, Mask, Floats]:
             origins.append((-offset, False, _COST_OF_OFFSET * (low != 0) + _COST_OF_POWER * (offset != 1)))
     for end, reach, side in (low, max(median, knots[1]) - low, -1), (high, high - min(median, knots[-2]), 1):
         origins += [(origin, side > 0, _COST_OF_ORIGIN) for origin in _round_numbers_past(end, side, reach * _POLES)]
-    places, mirrored, costs = (np.repeat(each, len(_POWERS)) for each in zip(*origins))
-    powers, costs = np.tile(_POWERS, len(origins)), costs + np.tile(_COST_OF_POWER * _OBSCURITY, len(origins))
-    return np.append(1.0, powers), np.append(0.0, places), np.append(False, mirrored), np.append(0.0, costs)
+    every = np.array([(0.0, *origin) for origin in origins])[:, None] + _EACH_POWER
+    powers, places, mirrored, costs = np.concatenate([[(1.0, 0.0, 0.0, 0.0)], every.reshape(-1, 4)]).T
+    return powers, places, mirrored > 0, costs
 
 
 def _round_numbers_past(end: float, side: int, distances: Floats) -> list[float]:
     """For each distance, the number with the fewest digits that lies about that far past the end."""
-    digits = -np.floor(np.log10(distances)).astype(int)
-    numbers = (round(float(end + side * 1.5 * distance), int(count)) for distance, count in zip(distances, digits))
+    digits = (-np.floor(np.log10(distances)).astype(int)).tolist()
+    numbers = map(round, (end + side * 1.5 * distances).tolist(), digits)
     return [number for number in dict.fromkeys(numbers) if side * (number - end) > 0]
 
 

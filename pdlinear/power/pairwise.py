@@ -73,11 +73,10 @@ class Search:
         floors = (self.raw_r2 * self.marked).sum(axis=1) * (1 + margin) - 1e-12
         objective = partial(self._objective, floors)
         is_narrow = len(self.curves) <= _NARROW
-        starts = dict.fromkeys(map(tuple, (self.straight, self.strongest, *[self.normal] * is_narrow)))
-        trials = sorted(
-            (self._descend(objective, np.array(each), _TRIAL_SWEEPS).choices for each in starts), key=self._total
-        )
-        finished = [self._finish(floors, trial, is_narrow) for trial in trials[: len(trials) if is_narrow else 1]]
+        starts = dict.fromkeys(map(tuple, (self.strongest, self.straight, *[self.normal] * is_narrow)))
+        trials = (self._descend(objective, np.array(each), _TRIAL_SWEEPS).choices for each in starts)
+        kept = trials if is_narrow else [min(trials, key=self._total)]
+        finished = [self._finish(floors, trial, is_narrow) for trial in kept]
         return min(Found(self.straight, 1, True), *finished, key=lambda each: self._total(each.choices))
 
     def _finish(self, floors: Floats, start: Ints, in_pairs: bool) -> Found:

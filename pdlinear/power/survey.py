@@ -1,7 +1,7 @@
 """What every Yeo-Johnson method learns about a table before it searches."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,9 +30,13 @@ _MOST_COLUMNS_IN_TABLES = 200
 
 @dataclass(frozen=True)
 class Survey:
-    """A table's numeric columns, with the sample's outliers read as gaps."""
+    """A table's numeric columns, with the sample's outliers read as gaps.
+
+    `known_grids` holds those that have been placed already, by column.
+    """
 
     sample: Sample
+    known_grids: Mapping[int, Grid] = field(default_factory=dict)
 
     def with_harmless_outliers(self) -> "Survey":
         """Takes back the outliers of each column whose variance they do not swamp."""
@@ -41,7 +45,10 @@ class Survey:
             whole = self.sample.marginals[j]
             if _sd(whole) < _SWAMPED_SD * _sd(self.marginals[j]):
                 ranges[j] = whole.range
-        return self if ranges == self.sample.ranges else Survey(replace(self.sample, ranges=ranges))
+        if ranges == self.sample.ranges:
+            return self
+        same = {j: grid for j, grid in enumerate(self.grids) if ranges[j] == self.sample.ranges[j]}
+        return Survey(replace(self.sample, ranges=ranges), same)
 
     @property
     def marginals(self) -> list[Marginal]:
@@ -50,7 +57,7 @@ class Survey:
     @cached_property
     def grids(self) -> list[Grid]:
         count = knot_count(len(self.marginals), wanted=5.5 * self.sample.size**0.2)
-        return [place_knots(marginal, count) for marginal in self.marginals]
+        return [self.known_grids.get(j) or place_knots(marginal, count) for j, marginal in enumerate(self.marginals)]
 
     @property
     def is_wide(self) -> bool:
