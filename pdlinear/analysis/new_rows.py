@@ -14,6 +14,7 @@ from pdlinear.frames.checks import check_choice, listing
 from pdlinear.frames.dataset import series_of
 from pdlinear.frames.partitions import warn_anywhere
 from pdlinear.numerics.arrays import Floats, Mask
+from pdlinear.numerics.memory import keep_freed_memory
 from pdlinear.storage.schema import AnyTerm
 
 Extrapolate = Literal["linear", "clip", "nan"]
@@ -30,6 +31,7 @@ class Reader:
         check_choice("extrapolate", self.extrapolate, get_args(Extrapolate))
 
     def read(self, data: pd.DataFrame, terms: Sequence[AnyTerm]) -> list[Floats]:
+        keep_freed_memory()
         series = series_of(data, [term.column.label for term in terms])
         return [self._column(each, term) for each, term in zip(series, terms)]
 

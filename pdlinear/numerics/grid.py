@@ -9,8 +9,6 @@ from pdlinear.numerics.arrays import Floats, Ints
 
 # An outlier stands this share of the inliers' range beyond its neighbour, wherever it really is.
 _OUTLIER_STEP = 0.05
-# More values than this are located through a table of so many bins.
-_BINS = 4_096
 
 
 @dataclass(frozen=True)
@@ -67,28 +65,10 @@ class Grid:
         if self.levels:
             return np.fmax(values, 0).astype(np.intp), values * 0
         values = self.wrap(values)
-        is_long = len(values) > _BINS
-        segment = self._highest_segments(values) if is_long else count_reached(self.knots[1:], values)
+        segment = count_reached(self.knots[1:], values)
         fraction = values - self.knots.take(segment)
-        if is_long:
-            too_high = np.flatnonzero(fraction < 0)
-            segment[too_high] = count_reached(self.knots[1:], values[too_high])
-            fraction[too_high] = values[too_high] - self.knots[segment[too_high]]
         fraction /= self.widths.take(segment)
         return segment, fraction
-
-    def _highest_segments(self, values: Floats) -> Ints:
-        """The last knot in or below each value's bin. Bins are even and narrow, so that is seldom past the value."""
-        low, high = self.knots[self.inliers][[0, -1]]
-
-        def bins(points: Floats) -> Ints:
-            places = points.clip(low, high)
-            places -= low
-            places /= (high - low or 1) / _BINS
-            with np.errstate(invalid="ignore"):
-                return places.astype(np.intp)
-
-        return np.bincount(bins(self.knots[1:]), minlength=1).cumsum().take(bins(values), mode="clip")
 
 
 def rises(values: Floats) -> Floats:

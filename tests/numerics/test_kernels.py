@@ -43,15 +43,6 @@ def test_pair_tables_are_the_cross_products_of_the_shares(rng, rows, weighted):
     np.testing.assert_allclose(cells.shares().toarray(), design, atol=1e-9)
 
 
-@pytest.mark.parametrize("spread", [0.1, 5])
-def test_a_long_column_is_located_as_a_search_would(rng, spread):
-    knots = np.sort(rng.lognormal(0, spread, 40))
-    values = np.concatenate([rng.lognormal(0, spread, 9_000), knots, np.nextafter(knots, 0), [-1e30, 1e30]])
-    segments, fractions = Grid(knots, outliers=(1, 2)).locate(np.append(values, np.nan))
-    np.testing.assert_array_equal(segments[:-1], knots[1:].searchsorted(values, "right"))
-    assert np.isnan(fractions[-1])
-
-
 @pytest.mark.parametrize("layout", [Layout(), Layout((1, 3)), Layout((3,), by_rows=True)], ids=str)
 def test_every_layout_holds_the_same_tables(rng, layout):
     cells, dense = located(rng, 200, rng.random(200))
