@@ -1,7 +1,7 @@
 """Looking for pairs of predictors whose joint effect the single curves miss."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -117,9 +117,11 @@ def _product_sums(rows: Located, sides: Sequence[Side], residuals: Residuals) ->
 
 def _evidence(design: Design, solution: Solution, surfaces: Sequence[SurfaceBasis], residuals: Residuals) -> Floats:
     """The log Bayes factor of each surface. Its noise is measured row by row or group by group, not assumed."""
-    sums = design.rows.sum(partial(_surface_sums, surfaces=surfaces, residuals=residuals, ranks=design.group_ranks))
-    variances = np.maximum(sums[1], np.square(sums[2:]).sum(axis=0))
-    return surface_spectra(design, solution, [each.mix.shape[1] for each in surfaces], sums[0], variances)[0].evidence
+    moments = partial(surface_moments, surfaces=surfaces, residuals=residuals, ranks=design.group_ranks)
+    sums, by_row, by_group = zip(*design.rows.sum(moments))
+    of_rows, of_groups = np.concatenate([*map(np.diagonal, by_row)]), np.square(np.hstack(by_group)).sum(axis=0)
+    variances = np.maximum(of_rows, of_groups)
+    return surface_spectra(design, solution, [*map(len, sums)], np.concatenate(sums), variances)[0].evidence
 
 
 def surface_spectra(
@@ -137,19 +139,19 @@ def surface_spectra(
     return spectra.choose(design.size**2 / variances, sums**2 / variances, amplitudes), variances
 
 
-def _surface_sums(rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: Ints | None) -> Floats:
-    """A column for each curve. Its rows: the sum of it times the residual, the sum of their squares, then by group."""
-    slices = slices_of([each.mix.shape[1] for each in surfaces])
-    shape = 2 + (0 if ranks is None else ranks.max() + 1), slices[-1].stop
+def surface_moments(
+    rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: Ints | None
+) -> tuple[tuple[Floats, Floats, Floats], ...]:
+    """For each surface's curves times the residuals: their sums, their cross products, and their sums by group."""
+    weighted = residuals(rows)
+    return tuple(
+        (*surface.moments(rows, weighted), _sums_by_group(replace(rows, weights=weighted), surface, ranks))
+        for surface in surfaces
+    )
 
-    def of_piece(piece: Located) -> Floats:
-        sums, weighted = np.zeros(shape), residuals(piece)
-        variances = weighted**2 / (1 if piece.frequencies is None else piece.frequencies)
-        for surface, own in zip(surfaces, slices):
-            features = surface.features(piece)
-            sums[:2, own] = weighted @ features, variances @ np.square(features)
-            if ranks is not None:
-                np.add.at(sums[2:, own], ranks[piece.groups], features * weighted[:, None])
-        return sums
 
-    return np.zeros(shape) + rows.total(of_piece, ROWS_AT_ONCE)
+def _sums_by_group(rows: Located, surface: SurfaceBasis, ranks: Ints | None) -> Floats:
+    if ranks is None:
+        return np.zeros((0, surface.mix.shape[1]))
+    none = np.zeros((ranks.max() + 1, surface.mix.shape[1]))
+    return none + rows.total(lambda piece: piece.members(ranks) @ surface.features(piece), ROWS_AT_ONCE)

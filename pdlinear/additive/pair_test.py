@@ -6,11 +6,9 @@ from functools import partial
 import numpy as np
 
 from pdlinear.additive.design import Design
-from pdlinear.additive.pair_search import Pair, Residuals, surface_spectra, surfaces_for
+from pdlinear.additive.pair_search import Pair, Residuals, surface_moments, surface_spectra, surfaces_for
 from pdlinear.additive.solution import Solution
-from pdlinear.additive.surfaces import ROWS_AT_ONCE, SurfaceBasis
-from pdlinear.numerics.arrays import Floats, Ints, chunks
-from pdlinear.numerics.located import Located
+from pdlinear.numerics.arrays import Floats, chunks
 
 _PAIRS_IN_A_PASS = 50
 # One test looks for a smooth joint effect, and another for one of any shape.
@@ -27,10 +25,8 @@ def score_pairs(design: Design, solutions: Sequence[Solution], pairs: Sequence[P
         found = enumerate(surfaces_for(design, pairs[batch]), batch.start)
         surfaces = {position: surface for position, surface in found if surface.mix.size}
         for k, solution in enumerate(solutions if surfaces else ()):
-            residuals = Residuals.of(design, solution)
-            sums = design.rows.sum(
-                partial(_moments, surfaces=list(surfaces.values()), residuals=residuals, ranks=design.group_ranks)
-            )
+            moments = partial(surface_moments, surfaces=[*surfaces.values()], ranks=design.group_ranks)
+            sums = design.rows.sum(partial(moments, residuals=Residuals.of(design, solution)))
             # Residuals are smaller than the errors, by the freedom that the fit has spent.
             inflation = solution.noise_variance / solution.error if solution.noise.variance is None else 1.0
             for position, (total, by_row, by_group) in zip(surfaces, sums):
@@ -38,31 +34,6 @@ def score_pairs(design: Design, solutions: Sequence[Solution], pairs: Sequence[P
                 pvalues[k, position] = _pvalue(total, covariance)
                 shares[k, position] = _share_removed(design, solution, total, covariance.diagonal())
     return shares.mean(axis=0), np.minimum(len(solutions) * pvalues.min(axis=0), 1)
-
-
-def _moments(
-    rows: Located, surfaces: Sequence[SurfaceBasis], residuals: Residuals, ranks: Ints | None
-) -> tuple[tuple[Floats, Floats, Floats], ...]:
-    """For each surface's curves times the residuals: their sums, their cross products, and their sums by group."""
-    from scipy import sparse
-
-    groups = 0 if ranks is None else ranks.max() + 1
-    moments = tuple(
-        (np.zeros(m), np.zeros((m, m)), np.zeros((groups, m))) for m in (each.mix.shape[1] for each in surfaces)
-    )
-    for piece in rows.pieces(ROWS_AT_ONCE) if len(rows) else ():
-        weighted, roots = residuals(piece), np.sqrt(1 if piece.frequencies is None else piece.frequencies[:, None])
-        if ranks is not None:
-            members = sparse.csr_array(
-                (np.ones(len(piece)), (ranks[piece.groups], np.arange(len(piece)))), (groups, len(piece))
-            )
-        for surface, (total, by_row, by_group) in zip(surfaces, moments):
-            terms = surface.features(piece) * weighted[:, None]
-            total += terms.sum(axis=0)
-            by_group += 0 if ranks is None else members @ terms
-            terms /= roots
-            by_row += terms.T @ terms
-    return moments
 
 
 def _pvalue(sums: Floats, covariance: Floats) -> float:

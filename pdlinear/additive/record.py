@@ -58,8 +58,7 @@ class Surface:
 
     def __call__(self, grids: Sequence[Grid], columns: Sequence[Floats]) -> Floats:
         inside = [np.minimum(x, len(grid) - 1) if grid.levels else _clipped(grid, x) for grid, x in zip(grids, columns)]
-        rows = Located.of(grids, Rows(inside))
-        values = np.einsum("nk,nk->n", rows.curves(0, self.first), rows.curves(1, self.second))
+        values = Located.of(grids, Rows(inside)).surface((0, 1), self.first, self.second)
         for grid, codes in zip(grids, columns):
             values[(codes == len(grid)) & grid.levels] = 0
         return values.clip(-self.limit, self.limit)

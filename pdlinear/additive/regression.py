@@ -76,9 +76,7 @@ def _sums_by_group(rows: Located, held_out: HeldOut) -> Any:
     shape = held_out.group_ranks.max() + 1, sum(rows.sizes) + sum(each.mix.shape[1] for each in held_out.surfaces)
     total = sparse.csr_array(shape)
     for piece in rows.pieces(ROWS_AT_ONCE if held_out.surfaces else CHUNK) if len(rows) else ():
-        observed, scores = held_out(piece)
-        places = held_out.group_ranks[piece.groups], np.arange(len(piece))
-        members = sparse.csr_array(((observed - scores) * piece.row_weights, places), shape=(shape[0], len(piece)))
+        members = piece.reweighted(np.subtract(*held_out(piece))).members(held_out.group_ranks)
         features = [sparse.csr_array(members @ features_of(piece, held_out.surfaces))] if held_out.surfaces else []
         total += sparse.hstack([members @ piece.shares(), *features], "csr")
     return total

@@ -46,14 +46,14 @@ class Plan:
         return design, result
 
     @one_blas_thread()
-    def solve_like(self, design: Design, original: Result) -> Result:
+    def solve_like(self, design: Design, original: Result) -> tuple[Design, Result]:
         """A refit on other weights of the same rows, with the same terms and the same sort of curve for the target."""
         design = replace(
             design, variables=[design.variables[0], *_as_smooth_as(design.variables[1:], original.solution)]
         )
         if original.outcome is None:
-            return self._fit(design, original)
-        return refit_numeric(design, self.method, original)
+            return design, self._fit(design, original)
+        return design, refit_numeric(design, self.method, original)
 
     def _with_pairs(self, design: Design, result: Result) -> tuple[Design, Result]:
         for _ in range(_SEARCHES):

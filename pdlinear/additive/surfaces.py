@@ -4,7 +4,7 @@ A pair term is spanned by products of the two columns' smoothest curves, less al
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.bases import principal_curves
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.memory import LastResult
+from pdlinear.numerics.nodes import cross_products
 
 _MOST_SURFACES = 64
 # A curve's prior size falls with its rank in roughness, to this power.
@@ -66,17 +67,9 @@ class Products:
         return (np.ascontiguousarray(first.T)[:, None] * np.ascontiguousarray(second.T)).reshape(-1, len(rows)).T
 
     def gram(self, rows: Located) -> Floats:
-        def of_piece(piece: Located) -> Floats:
-            products = self.at(piece)
-            if piece.weights is not None:
-                products *= np.sqrt(piece.weights)[:, None]
-            return products.T @ products
-
-        return np.zeros((self.count, self.count)) + rows.total(of_piece, ROWS_AT_ONCE)
-
-    @property
-    def count(self) -> int:
-        return self.first.curves.shape[1] * self.second.curves.shape[1]
+        """The first product is the constant, so the first row holds the sum of each."""
+        pair = rows.columns([self.first.column, self.second.column])
+        return cross_products(pair, self.first.curves, self.second.curves)
 
 
 @dataclass(frozen=True)
@@ -113,6 +106,12 @@ class SurfaceBasis:
         # Rows that differ only in their target or their weights share this array.
         return self._features.of(rows.fractions[self.columns[0]], lambda: self.products.at(rows) @ self.mix)
 
+    def moments(self, rows: Located, values: Floats) -> tuple[Floats, Floats]:
+        """For each row's value times the surfaces: the sums, and the cross products over rows that are not repeats."""
+        squares = values**2 if rows.frequencies is None else values**2 / rows.frequencies
+        sums, products = (self.products.gram(replace(rows, weights=each)) for each in (values, squares))
+        return sums[0] @ self.mix, self.mix.T @ products @ self.mix
+
     def factors(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Curves at the slots of each column, whose products add up to the surface."""
         first, second = self.products.first.curves, self.products.second.curves
@@ -120,8 +119,7 @@ class SurfaceBasis:
         return (first, second @ weights.T) if first.shape[1] < second.shape[1] else (first @ weights, second)
 
     def at(self, rows: Located, coefficients: Floats) -> Floats:
-        first, second = (rows.curves(j, curves) for j, curves in zip(self.columns, self.factors(coefficients)))
-        return np.einsum("nk,nk->n", first, second)
+        return rows.surface(self.columns, *self.factors(coefficients))
 
 
 def _level_sizes(curves: Floats) -> Floats:

@@ -10,7 +10,6 @@ import pandas as pd
 from pdlinear.additive.describe import Description
 from pdlinear.additive.fit import Problem
 from pdlinear.additive.record import AdditiveRecord, AdditiveTerm
-from pdlinear.additive.result import Result
 from pdlinear.analysis.curves import knots_of, long_frame, mass_of
 from pdlinear.analysis.refit import additive_recipe, power_recipe
 from pdlinear.frames.checks import RandomState, check_count, check_share, generator
@@ -92,8 +91,7 @@ def _additive_bands(
     def draw(rng: np.random.Generator) -> list[Floats]:
         # The groups have done their part in the weights, and in the smoothness that the refit starts from.
         redrawn = replace(design, rows=InMemory(rows.reweighted(_random_weights(rows, rng))), group_ranks=None)
-        result: Result = problem.plan.solve_like(redrawn, original)
-        return figures_of(Description(redrawn, result))
+        return figures_of(Description(*problem.plan.solve_like(redrawn, original)))
 
     scale, centres = np.sqrt(design.size / record.n_obs), figures_of(Description(design, original))
     *moves, r2 = (scale * (np.array(draws) - centre) for draws, centre in zip(zip(*resampling.repeat(draw)), centres))

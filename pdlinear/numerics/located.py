@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -92,10 +93,27 @@ class Located:
         result += values.take(segments, axis=0)
         return result
 
+    def surface(self, columns: Sequence[int], first: Floats, second: Floats) -> Floats:
+        """The sum of the products of two columns' curves, each of shape (slots, curves), at every row."""
+        j, k = columns
+        if len(first) * len(second) > len(self) * first.shape[1]:
+            return np.einsum("nk,nk->n", self.curves(j, first), self.curves(k, second))
+        # Many rows repay a table. Laid end to end, its rows are one curve along the second column.
+        table, cells = first @ second.T, self.segments[j].astype(np.intp) * len(second) + self.segments[k]
+        read = partial(Located((table.size,), [cells], [self.fractions[k]]).curve, 0)
+        return read(table.ravel()) + self.fractions[j] * read(rises(table).ravel())
+
     def sums(self, column: int, values: Floats) -> Floats:
         """For each of the column's slots, the sum of the values times the rows' shares in it."""
         upper = np.bincount(self.segments[column], values * self.fractions[column], self.sizes[column])
         return np.bincount(self.segments[column], values, self.sizes[column]) - np.diff(upper, prepend=0.0)
+
+    def members(self, group_ranks: Ints) -> Any:
+        """The sparse matrix of each row's weight in its group: shape (groups, rows)."""
+        from scipy.sparse import csc_array
+
+        layout = group_ranks[self.groups], np.arange(len(self) + 1)
+        return csc_array((self.row_weights, *layout), (group_ranks.max() + 1, len(self))).tocsr()
 
     def shares(self) -> Any:
         """The sparse matrix of the share that each row gives to each slot of each column."""

@@ -16,6 +16,7 @@ from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.lanczos import largest_eigenvalues
 from pdlinear.numerics.located import Located
 from pdlinear.numerics.monotone import nearest_monotone
+from pdlinear.numerics.nodes import cross_products
 from pdlinear.numerics.rows import Rows
 from pdlinear.numerics.tables import Tables
 from pdlinear.numerics.tabulate import tabulate
@@ -80,6 +81,34 @@ def test_reading_and_summing_a_curve_are_products_with_the_shares(rng):
     np.testing.assert_allclose(cells.curves(2, curves), dense[2] @ curves, atol=1e-9)
     np.testing.assert_allclose(cells.curve(2, curves[:, 0]), dense[2] @ curves[:, 0], atol=1e-9)
     np.testing.assert_allclose(cells.sums(2, values), values @ dense[2], atol=1e-9)
+
+
+@pytest.mark.parametrize("rows", [5, 20_000])
+def test_a_surface_is_the_sum_of_the_products_of_its_curves(rng, rows):
+    cells, dense = located(rng, rows)
+    first, second = rng.normal(size=(7, 3)), rng.normal(size=(12, 3))
+    slow = ((dense[1] @ first) * (dense[2] @ second)).sum(axis=1)
+    np.testing.assert_allclose(cells.surface((1, 2), first, second), slow, atol=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "levels"), [(30, 4), (20_000, 4), (300, 2_500)])
+def test_cross_products_by_nodes_are_those_of_the_rows(rng, rows, levels):
+    cells, dense = located(rng, rows, rng.normal(size=rows))
+    codes, effects = rng.integers(levels, size=rows), rng.normal(size=(levels, 2))
+    cells = cells.with_column(0, levels, codes, np.zeros(rows))
+    curves, others = rng.normal(size=(12, 3)), rng.normal(size=(7, 4))
+    for column, first, at_rows in (0, effects, effects[codes]), (1, others, dense[1] @ others):
+        products = np.einsum("ni,nj->nij", at_rows, dense[2] @ curves).reshape(rows, -1)
+        found = cross_products(cells.columns([column, 2]), first, curves)
+        np.testing.assert_allclose(found, products.T * cells.weights @ products, atol=1e-8)
+
+
+def test_the_curves_around_a_trend_cost_few_steps(rng, monkeypatch):
+    df = pd.DataFrame(rng.uniform(-1, 1, (4_000, 40)))
+    df["y"] = (np.abs(df) + df**3).sum(axis=1) + rng.normal(size=4_000) / 50
+    settled = pdlinear.fit_ace(df, "y").predict(df)
+    monkeypatch.setattr("pdlinear.numerics.conjugate_gradients._MOST_STEPS", 8)
+    np.testing.assert_allclose(pdlinear.fit_ace(df, "y").predict(df), settled, atol=1e-9)
 
 
 @pytest.mark.parametrize("width", [20, 700])
