@@ -31,6 +31,8 @@ def principal_curves(gram: Floats, shapes: Floats) -> tuple[Floats, Floats]:
 
 def complete_curves(gram: Floats, shapes: Floats) -> Floats:
     """Like `principal_curves`, but followed by every other centred curve that the knots can hold."""
+    from scipy.linalg.lapack import dtrtrs
+
     mass = gram.sum(axis=1)
     # The ridge is for a knot whose rows have next to no weight.
     root = np.linalg.cholesky(gram + np.diag(np.full(len(gram), 1e-13)))
@@ -40,7 +42,7 @@ def complete_curves(gram: Floats, shapes: Floats) -> Floats:
     prior += constant[:, None] * (constant * (2 * total / mass.sum()))
     # The curves that the shapes do not reach would all have no variance, and rounding would choose among them.
     prior.flat[:: len(prior) + 1] += np.arange(len(prior)) * (_TIE_BREAK * total / len(prior))
-    return np.linalg.solve(root.T, np.linalg.eigh(prior)[1][:, -2::-1])
+    return dtrtrs(root.T, np.linalg.eigh(prior)[1][:, -2::-1])[0]
 
 
 def centred(curves: Floats, mass: Floats) -> Floats:

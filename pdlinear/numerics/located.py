@@ -1,5 +1,6 @@
 """Rows placed among their columns' knots, which is done once however many passes follow."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -54,7 +55,9 @@ class Located:
         return Located(self.sizes, *cells, *extras)  # type: ignore[arg-type]
 
     def pieces(self, size: int = CHUNK) -> Iterator["Located"]:
-        return iter([self]) if len(self) <= size else map(self.keep, chunks(len(self), size))
+        """Of at most so many rows, and alike in length, so that threads finish together."""
+        count = math.ceil(len(self) / size)
+        return iter([self]) if count <= 1 else map(self.keep, chunks(len(self), math.ceil(len(self) / count)))
 
     def total(self, function: Callable[["Located"], Floats], size: int) -> Floats | float:
         """The sum of what a costly function makes of each piece of the rows, or 0 if there are none."""

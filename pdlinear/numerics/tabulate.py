@@ -18,9 +18,7 @@ _CELLS_AT_ONCE = 131_072
 
 def tabulate(rows: Located) -> Tables:
     """Threads share out the rows if the tables are small, and otherwise the columns."""
-    count = max(1, -(-len(rows) // _CELLS_AT_ONCE))
-    pieces = list(rows.pieces(-(-len(rows) // count)))
-    are_small = sum(rows.sizes) ** 2 < 2 * _CELLS_AT_ONCE
+    pieces, are_small = list(rows.pieces(_CELLS_AT_ONCE)), sum(rows.sizes) ** 2 < 2 * _CELLS_AT_ONCE
     sums = reduce(iadd, in_parallel(_sums_of_piece, pieces, are_small * len(rows) * len(rows.sizes)))
     return Tables(sums, rows.sizes)
 
