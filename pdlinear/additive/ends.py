@@ -105,11 +105,13 @@ class Extension:
         if self.grid.levels or self.grid.period is not None:
             return []
         inliers = self.grid.inliers
-        positions, values, ranks = self.grid.unit_knots[inliers], self.values[inliers], midranks(self.mass[inliers])
-        room = np.concatenate([positions[1:2], (positions[2:] - positions[:-2]) / 2, 1 - positions[-2:-1]])
+        knots, values, ranks = self.grid.knots[inliers], self.values[inliers], midranks(self.mass[inliers])
+        # Each end is measured from itself. Seen from the other, knots that crowd near it could round to one place.
+        width, steps = knots[-1] - knots[0], knots[1:] - knots[:-1]
+        room = np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]]) / width
         return [
-            End.of(-positions[::-1], values[::-1], 1 - ranks[::-1], room[::-1]),
-            End.of(positions - 1, values, ranks, room),
+            End.of((knots[0] - knots[::-1]) / width, values[::-1], 1 - ranks[::-1], room[::-1]),
+            End.of((knots - knots[-1]) / width, values, ranks, room),
         ]
 
     def _curve(self, reaches: Sequence[float]) -> KnotCurve:

@@ -10,6 +10,8 @@ from pdlinear.numerics.grid import Grid, midranks, normal_scores
 
 # A pole lies past an end of the data, by these multiples of the way from that end to the median.
 _POLES = np.geomspace(0.001, 3, 8)
+# As a share of the range. The cube of any more such ways would have a variance that overflows.
+_SHORTEST_WAY = 1e-40
 _EXPONENTS = np.array([-1, -0.5, 0.5, 1.5, 2, 3])
 _LOGIT_MARGINS = np.array([0.002, 0.01, 0.04, 0.15])
 _CENTRAL_SCALES = np.array([0.5, 1, 2])
@@ -36,13 +38,13 @@ class Trends:
         positions = grid.winsorized_knots
         positions = (positions - positions[0]) / (positions[-1] - positions[0])
         lower, median, upper = np.interp([0.16, 0.5, 0.84], midranks(mass), positions)
-        from_low = np.log1p(positions[:, None] / (_POLES * max(median, positions[1])))
-        from_high = np.log1p((1 - positions[:, None]) / (_POLES * (1 - min(median, positions[-2]))))
+        from_low = np.log1p(positions[:, None] / (_POLES * max(median, positions[1], _SHORTEST_WAY)))
+        from_high = np.log1p((1 - positions[:, None]) / (_POLES * max(1 - median, 1 - positions[-2], _SHORTEST_WAY)))
         logs, signs = np.hstack([from_low, from_high]), np.repeat([1, -1], len(_POLES))
         powers = np.expm1(logs[:, :, None] * _EXPONENTS) * (signs[:, None] / _EXPONENTS)
         logits = np.log(positions[:, None] + _LOGIT_MARGINS)[:, :, None]
         logits = logits - np.log(1 - positions[:, None] + _LOGIT_MARGINS)[:, None]
-        central = (positions[:, None] - median) / (_CENTRAL_SCALES * (upper - lower) / 2)
+        central = (positions[:, None] - median) / (_CENTRAL_SCALES * max(upper - lower, _SHORTEST_WAY) / 2)
         others = [powers.reshape(len(grid), -1), logits.reshape(len(grid), -1), np.arcsinh(central)]
         if not for_target:
             # Normal scores follow the chance spacing of the knots, which a target's likelihood would reward.

@@ -157,3 +157,12 @@ def test_weights_are_relative_and_follow_their_index(table, rng):
     weights = pd.Series(rng.uniform(0.1, 1, 400))
     expected = table.linearize.ace("y", weights=weights.to_numpy())
     assert_same_numbers(table.linearize.ace("y", weights=(weights * 1e-9).iloc[::-1]), expected)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("decades", [25, 140])
+def test_a_column_of_tiny_p_values_is_read_by_its_log(rng, sign, decades):
+    size = rng.random(400)
+    df = pd.DataFrame({"p": sign * 10 ** (-decades * size), "y": size + rng.normal(size=400) / 10})
+    stored = pdlinear.Model.from_json(pdlinear.fit_ace(df, "y").to_json())
+    assert correlation(stored.predict(df), size) > 0.97
