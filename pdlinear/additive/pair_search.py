@@ -35,8 +35,8 @@ def sides_of(design: Design) -> list[Side]:
     # In a short table, many single curves would explain any joint effect away.
     most = int(np.clip(np.sqrt(design.size) / 2, 2, _CURVES_OF_A_SIDE))
     return [
-        Side.of(column, variable, basis, most if not variable.grid.levels else _CURVES_OF_A_SIDE)
-        for column, (variable, basis) in pairs
+        Side.of(j, variable, basis, _CURVES_OF_A_SIDE if variable.grid.levels else most, design.tables.pair(j, 0))
+        for j, (variable, basis) in pairs
     ]
 
 

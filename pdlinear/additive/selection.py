@@ -20,8 +20,9 @@ def idle_terms(design: Design, solutions: Sequence[Solution]) -> frozenset[int]:
     candidates, idle = set(range(design.predictor_count)) - paired, set[int]()
     while candidates and len(idle) < design.predictor_count - 1:
         evidence = np.max([[each.evidence_for(term) for term in sorted(candidates)] for each in solutions], axis=0)
-        order = np.argsort(evidence, kind="stable")
-        weak = [sorted(candidates)[k] for k in order if evidence[k] < np.log(_LEAST_BAYES_FACTOR)]
+        # Columns with the same gaps tie in their likeliest block. Their other blocks decide then, and not rounding.
+        best, whole = evidence.round(5).T
+        weak = [sorted(candidates)[k] for k in np.lexsort((whole, best)) if best[k] < np.log(_LEAST_BAYES_FACTOR)]
         if not weak:
             break
         # Several go at once while many are weak, but never so many that all of a set of stand-ins could.

@@ -169,10 +169,11 @@ class Solution:
             excluded[stretch] = True
         return replace(self.penalized(np.where(excluded, np.inf, self.ridge.penalties)), excluded=excluded)
 
-    def evidence_for(self, term: int) -> float:
-        """The log Bayes factor of the term's likeliest block against none, given the other terms."""
+    def evidence_for(self, term: int) -> tuple[float, float]:
+        """The log Bayes factor of the term's likeliest block against none, given the other terms; and of them all."""
         assert self.choice is not None
-        return float(self.choice.evidence[np.unique(self.spectra.owner[self.slices[term]])].max())
+        evidence = self.choice.evidence[np.unique(self.spectra.owner[self.slices[term]])]
+        return evidence.max(), evidence.sum()
 
     def retrended(self) -> "Solution":
         """With each term's trend chosen anew, from its partial residuals."""

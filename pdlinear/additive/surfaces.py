@@ -20,6 +20,7 @@ from pdlinear.numerics.nodes import cross_products
 _MOST_SURFACES = 64
 # A curve's prior size falls with its rank in roughness, to this power.
 _DECAY = 1.5
+_TILT = 1e-4
 _MOST_VARIANCE_OFF_THE_ROWS = 30
 ROWS_AT_ONCE = 5_000
 
@@ -33,13 +34,18 @@ class Side:
     sizes: Floats
 
     @classmethod
-    def of(cls, column: int, variable: Variable, basis: Basis, most: int) -> "Side":
+    def of(cls, column: int, variable: Variable, basis: Basis, most: int, with_target: Floats) -> "Side":
+        """`with_target` is the column's pair table with the target.
+
+        It tilts the sizes very slightly, so that the order of two columns cannot break ties among their products.
+        """
         curves = basis.smooth[:, :most]
         count = curves.shape[1]
         if not variable.grid.levels:
             curves = np.vstack([curves, np.zeros(count)])
         sizes = _level_sizes(curves) if variable.grid.levels else np.arange(1.0, count + 1) ** -_DECAY
-        return cls(column, np.column_stack([np.ones(len(curves)), curves]), sizes)
+        tilt = np.square(with_target / with_target.sum()).sum() ** (_TILT * np.arange(count))
+        return cls(column, np.column_stack([np.ones(len(curves)), curves]), sizes * tilt)
 
     def first(self, count: int) -> "Side":
         return Side(self.column, self.curves[:, : count + 1], self.sizes[:count])
