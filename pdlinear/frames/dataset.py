@@ -217,7 +217,7 @@ def _reason_to_skip(census: Census, request: Request, header: pd.DataFrame, dtyp
         if request.lenient:
             return problem
         raise DataError(f"{problem}. If its values are categories, use astype('category'). {contents(header)}")
-    reason = unusable_because(census)
+    reason = unusable_because(census, is_measured=holds == "numbers" and label in request.kinds)
     if request.holding is not None and not reason:
         if holds == "levels":
             reason = "categorical"

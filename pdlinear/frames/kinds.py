@@ -11,7 +11,7 @@ import pandas as pd
 
 from pdlinear.errors import InputTypeError, OptionError
 from pdlinear.frames.census import USABLE, Census
-from pdlinear.frames.checks import did_you_mean, listing
+from pdlinear.frames.checks import MOST_LEVELS, did_you_mean, listing
 from pdlinear.frames.labels import find
 from pdlinear.frames.periodic import KINDS, MONOTONE_KINDS, Kind, Periodic
 from pdlinear.record import Column
@@ -36,7 +36,8 @@ def check_kinds(header: pd.DataFrame, kinds: Mapping[Any, Kind] | None) -> dict[
     return dict(zip(find(header, kinds, "kinds key"), kinds.values()))
 
 
-def unusable_because(census: Census) -> str | None:
+def unusable_because(census: Census, is_measured: bool = False) -> str | None:
+    """A column that the user says `is_measured` is no identifier, whatever its name."""
     column, values = census.column, census.marginal.values
     if column.holds not in USABLE:
         return f"holds {column.holds}"
@@ -44,12 +45,15 @@ def unusable_because(census: Census) -> str | None:
         return "empty"
     if census.level_count == 1 if column.has_levels else values[0] == values[-1]:
         return "constant"
-    return "identifier-like" if _is_identifier(census) else None
+    return "identifier-like" if not is_measured and _is_identifier(census) else None
 
 
 def numbers_units(census: Census) -> bool:
     """Whether the column holds the ids of units that recur, such as the patients of a panel."""
-    return _holds_ids(census) and not unusable_because(census)
+    if not census.present or not _holds_ids(census):
+        return False
+    most = min(MOST_LEVELS, _DISTINCT_SHARE_OF_IDENTIFIERS * census.rows)
+    return not unusable_because(census) or 1 < len(census.marginal.distinct()[0]) <= most
 
 
 def settle(census: Census, kind: Kind | None, dtype: object, most_levels: int) -> Column:

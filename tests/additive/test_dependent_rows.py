@@ -106,10 +106,11 @@ def test_codes_get_effects_of_their_own(rng, draw):
     assert r_squared(effect, pdlinear.fit_ace(df, "y").predict(df)) > 0.7
 
 
-def test_recurring_ids_fit_alike_as_numbers_and_as_text(rng):
-    unit = rng.permutation(np.arange(150).repeat(4))
-    df = pd.DataFrame({"firm_id": 37 * unit**2, "y": rng.normal(size=150)[unit] + rng.normal(size=600) / 2})
-    as_text = df.assign(firm_id=df.firm_id.map("F{:07}".format))
+@pytest.mark.parametrize("units", [150, 1_200])
+def test_recurring_ids_fit_alike_as_numbers_and_as_text(rng, units):
+    unit = rng.permutation(np.arange(units).repeat(4))
+    df = pd.DataFrame({"firm_id": 37 * unit**2, "y": rng.normal(size=units)[unit] + rng.normal(size=len(unit)) / 2})
+    as_text = df.assign(firm_id=df.firm_id.map("F{:09}".format))
     assert_same_numbers(df.linearize.ace("y"), as_text.linearize.ace("y"))
     assert pdlinear.fit_ace(df, "y", kinds={"firm_id": "smooth"}).report().kind["firm_id"] == "smooth"
 
