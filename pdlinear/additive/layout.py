@@ -97,8 +97,7 @@ def _by_rows(rows: Located, surfaces: Sequence[SurfaceBasis], sizes: tuple[int, 
         beside = np.bincount(shares.indices[::2], shares.data[::2] * shares.data[1::2], sum(sizes))[:-1]
         shares.eliminate_zeros()
         if surfaces:
-            features = features_of(band, surfaces) if len(band) else np.empty((0, sum(sizes) - shares.shape[1]))
-            shares = sparse.hstack([shares, sparse.csr_array(features * roots[:, None])], "csr")
+            shares = sparse.hstack([shares, sparse.csr_array(features_of(band, surfaces) * roots[:, None])], "csr")
         squares = np.bincount(shares.indices, shares.data**2, sum(sizes))
         own = sparse.diags_array([beside, squares, beside], offsets=[-1, 0, 1], format="csr", dtype=float)
         return RowTables(((1.0, shares),), own, many, sizes)

@@ -70,7 +70,8 @@ class Products:
     def at(self, rows: Located) -> Floats:
         first, second = (rows.curves(side.column, side.curves) for side in (self.first, self.second))
         # With the rows innermost, NumPy's loops are long.
-        return (np.ascontiguousarray(first.T)[:, None] * np.ascontiguousarray(second.T)).reshape(-1, len(rows)).T
+        products = np.ascontiguousarray(first.T)[:, None] * np.ascontiguousarray(second.T)
+        return products.reshape(first.shape[1] * second.shape[1], len(rows)).T
 
     def gram(self, rows: Located) -> Floats:
         """The first product is the constant, so the first row holds the sum of each."""

@@ -10,7 +10,7 @@ from pdlinear.numerics.grid import Grid, midranks, normal_scores
 
 # A pole lies past an end of the data, by these multiples of the way from that end to the median.
 _POLES = np.geomspace(0.001, 3, 8)
-# As a share of the range. The cube of any more such ways would have a variance that overflows.
+# That way counts as at least this share of the range. With less, the variance of a cube would overflow.
 _SHORTEST_WAY = 1e-40
 _EXPONENTS = np.array([-1, -0.5, 0.5, 1.5, 2, 3])
 _LOGIT_MARGINS = np.array([0.002, 0.01, 0.04, 0.15])

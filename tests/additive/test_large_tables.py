@@ -1,5 +1,7 @@
 """Tables whose size changes how their sums are held, or how many threads make them."""
 
+import multiprocessing
+import sys
 import tracemalloc
 
 import dask.dataframe as dd
@@ -50,6 +52,20 @@ def test_a_fit_does_not_depend_on_how_its_tables_are_held(rng, monkeypatch, opti
     assert r_squared(found[2], found[0]) > 0.995
 
 
+@pytest.mark.parametrize("layout", [Layout(), Layout((1,)), Layout((1,), by_rows=True)], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"groups": "unit"}, {"target": "event"}], ids=["plain", "groups", "two values"]
+)
+def test_an_empty_partition_changes_no_pair_term(rng, monkeypatch, layout, options):
+    df = many_levels(rng, 900, 20)[0].assign(row=range(900), event=lambda df: 1 * (df.y > 0))
+    monkeypatch.setattr(Layout, "of", lambda *_, **__: layout)
+    options = {"target": "y", "predictors": ["g0", "x", "z"], "interactions": "auto"} | options
+    lazy, eager = (each[each.row >= 300] for each in (dd.from_pandas(df, npartitions=3), df))
+    found, expected = (pdlinear.fit_ace(each, **options) for each in (lazy, eager))
+    assert "x:z" in found.report().index
+    np.testing.assert_allclose(found.predict(eager), expected.predict(eager), atol=1e-6)
+
+
 def test_thousands_of_levels_take_little_memory_and_are_all_found(rng):
     df, effects = many_levels(rng, 30_000, 1_500, columns=4)
     fit, peak = peak_megabytes(lambda: df.linearize.ace("y"))
@@ -80,6 +96,23 @@ def test_the_number_of_threads_changes_no_digit(monkeypatch, method):
         fits.append(METHODS[method](df))
     pd.testing.assert_frame_equal(*fits, check_exact=True)
     assert fits[0].attrs == fits[1].attrs
+
+
+@pytest.mark.parametrize("shape", [(600, 50), (600, 450)])
+def test_the_number_of_threads_changes_no_digit_of_a_wide_fit(rng, monkeypatch, shape):
+    df, models = pd.DataFrame(rng.normal(size=shape) + rng.normal(size=(600, 1))), []
+    for threads in "1", "4":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        models.append(pdlinear.fit_ace(df, 0))
+    assert models[0] == models[1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only there")
+def test_a_forked_process_starts_threads_of_its_own():
+    df = mixed_table(120_000)
+    model = pdlinear.fit_ace(df, "y")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(pdlinear.fit_ace, (df, "y")).get(120) == model
 
 
 def test_the_number_of_threads_changes_no_digit_of_a_pair_term(monkeypatch):
