@@ -24,6 +24,11 @@ TABLES = {
     "arrow": lambda df: df.mask(np.eye(400, 5, dtype=bool)).convert_dtypes(dtype_backend="pyarrow"),
     "nullable": lambda df: df.mask(np.eye(400, 5, dtype=bool)).convert_dtypes(),
     "a column named C": lambda df: df.rename(columns={"a": "C"}),
+    "labels that spell numbers": lambda df: df.assign(a=np.log(df.a)).rename(columns={"a": "inf", "b": "NaN"}),
+    "a column named str": lambda df: df.assign(g=df.g.mask(df.index % 7 == 0, df.g + " ")).rename(columns={"c": "str"}),
+    "numbers and gaps as levels": lambda df: df.assign(str=pd.Categorical(df.b.round().mask(df.index < 9))).drop(
+        columns="b"
+    ),
     "awkward labels": lambda df: df.rename(columns={"a": "GDP (US$)", "b": "class", "g": "it's ~ `g`"}),
     "padded and blank text": lambda df: df.assign(g=df.g.mask(df.index % 7 == 0, df.g + " ").mask(df.index < 9, "")),
     "no simple form": lambda df: df.assign(y=df.y * np.exp(np.abs(df.b % 3 - 1))),

@@ -42,8 +42,8 @@ class Writer:
         if has_gaps:
             text = self._method(text, "fillna", "''")
         if (has_gaps or words) and len(words) < cells.nunique():
-            text = self._method(text, "map", "str")
-        if any(tidy != word.strip() for word, tidy in tidied.items()):
+            text = self._method(text, "astype", "'str'")
+        if any(tidy != word.strip() or "str" in self.data for word, tidy in tidied.items()):
             text = self._method(text, "replace", f"{_literal(tuple(tidied))}, {_literal(tuple(tidied.values()))}")
         elif tidied:
             text = self._method(text, "map", "str.strip")
@@ -152,7 +152,8 @@ def readable(chain: Chain, name: str = "x") -> str:
 
 def _is_name(label: Hashable) -> bool:
     plain = isinstance(label, str) and label.isascii() and label.isidentifier() and not keyword.iskeyword(label)
-    return plain and label != "Intercept"
+    # patsy reads as a number whatever float() accepts.
+    return plain and label != "Intercept" and str(label).lower() not in ("inf", "infinity", "nan")
 
 
 def _digits(number: float) -> str:
