@@ -1,6 +1,6 @@
 """Predictions in the target's own units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from pdlinear.frames import cells
 from pdlinear.frames.checks import check_choice, check_share
 from pdlinear.frames.output import label_index
 from pdlinear.numerics.arrays import Floats, chunks
+from pdlinear.numerics.threads import in_parallel
 from pdlinear.storage.schema import AnyRecord
 
 
@@ -29,7 +30,7 @@ def predict(record: AdditiveRecord, data: pd.DataFrame, statistic: str, reader: 
         values = predicted_values(record, columns)
     else:
         require_number_line(record, "A median")
-        values = _quantile(record, record.score(columns), 0.5)
+        values = _quantile(record, _in_pieces(record.score, columns), 0.5)
     values[reader.refused(columns, record.predictors)] = np.nan
     return pd.Series(cells.restore(values, target), index=data.index, name=target.label, copy=False)
 
@@ -38,12 +39,14 @@ def predicted_values(record: AdditiveRecord, columns: Sequence[Floats]) -> Float
     """The mean, or the code of the likeliest level."""
     target = record.target.column
     if target.has_levels:
-        codes = np.empty(len(columns[0]))
-        for rows in chunks(len(codes)):
-            codes[rows] = record.chances([values[rows] for values in columns]).argmax(axis=1)
-        return codes
-    means = record.mean_at(record.score(columns))
+        return _in_pieces(lambda piece: record.chances(piece).argmax(axis=1).astype(float), columns)
+    means = _in_pieces(lambda piece: record.mean_at(record.score(piece)), columns)
     return means if target.period is None else means % target.period
+
+
+def _in_pieces(function: Callable[[Sequence[Floats]], Floats], columns: Sequence[Floats]) -> Floats:
+    pieces = [[values[rows] for values in columns] for rows in chunks(max(len(columns[0]), 1))]
+    return np.concatenate(list(in_parallel(function, pieces, len(columns) * len(columns[0]))))
 
 
 def has_chances(record: AdditiveRecord) -> bool:
@@ -53,8 +56,8 @@ def has_chances(record: AdditiveRecord) -> bool:
 def chances_of(record: AdditiveRecord, columns: Sequence[Floats]) -> Floats:
     """Shape (rows, levels)."""
     if record.softmax is not None:
-        return record.chances(columns)
-    upper = np.interp(record.mean_at(record.score(columns)), record.target.curve.grid.knots, [0, 1])
+        return _in_pieces(record.chances, columns)
+    upper = np.interp(predicted_values(record, columns), record.target.curve.grid.knots, [0, 1])
     return np.column_stack([1 - upper, upper])
 
 
@@ -82,7 +85,7 @@ def predict_interval(record: AdditiveRecord, data: pd.DataFrame, level: float, r
     check_share("level", level)
     require_number_line(record, "An interval")
     columns = reader.read(data, record.predictors)
-    scores, doubt = record.score(columns), _doubt(record, columns)
+    scores, doubt = _in_pieces(record.score, columns), _doubt(record, columns)
     lower, upper = (_quantile(record, scores, (1 + side * level) / 2, doubt) for side in (-1, 1))
     median, refused = _quantile(record, scores, 0.5), reader.refused(columns, record.predictors)
     ends = {
