@@ -30,7 +30,7 @@ def are_codes(marginal: Marginal, most: int) -> bool:
     if len(values) <= _FEW_VALUES:
         return True
     are_even = counts.var() - usual < _MOST_UNEVENNESS * usual**2
-    are_numbered = (values[:2] == [1, 2]).all() and counts[-(len(counts) // 5) :].mean() > _THIN_TAIL * usual
+    are_numbered = values[0] == np.diff(values).min() == 1 and counts[-(len(counts) // 5) :].mean() > _THIN_TAIL * usual
     fill_lattice = np.abs(places - places.round()).max() < 1e-4 and len(values) >= _SHARE_FILLED * (places[-1] + 1)
     return bool(fill_lattice and (are_even or are_numbered))
 

@@ -71,6 +71,12 @@ def test_the_numbered_units_of_a_panel_get_effects_of_their_own(rng):
     assert r_squared(df.y[is_new], model.predict(df[is_new])) > 0.8
 
 
+def test_units_of_uneven_size_are_numbered_though_a_number_is_missing(rng):
+    school = np.delete(np.arange(1, 151), 1).repeat(rng.integers(3, 20, 149))
+    df = pd.DataFrame({"school": school, "y": rng.normal(size=151)[school] + rng.normal(size=len(school)) / 2})
+    assert summary(df.linearize.ace("y"))["r2_predict"] > 0.65
+
+
 MEASURED_ONCE = {
     "to one decimal": lambda rng: rng.normal(size=80).round(1),
     "to two decimals": lambda rng: rng.normal(size=80).round(2),
