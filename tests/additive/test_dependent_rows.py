@@ -127,6 +127,13 @@ def test_a_slope_within_units_is_found_though_the_units_hide_it(rng):
     assert r_squared(df.year, pdlinear.fit_ace(df, "year").predict(df)) > 0.95
 
 
+def test_a_precise_fit_to_hundreds_of_small_units_predicts_precisely(rng):
+    unit = np.arange(700).repeat(rng.integers(1, 5, 700))
+    x, noise = rng.normal(size=(2, len(unit)))
+    df = pd.DataFrame({"unit": pd.Categorical(unit), "x": x, "y": np.sin(x) + rng.normal(size=700)[unit] + noise / 100})
+    assert (pdlinear.fit_ace(df, "y").predict(df) - df.y).std() < 0.05
+
+
 @pytest.mark.parametrize(("units", "noise"), [(60, 0.05), (600, 0.2), (600, 0.02), (1900, 0.05)])
 def test_units_seen_once_or_twice_keep_their_effects_and_an_honest_r2(rng, units, noise):
     sizes = np.resize([1, 2], units) + np.arange(units) // 1800 * 30
