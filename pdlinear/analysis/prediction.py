@@ -12,9 +12,11 @@ from pdlinear.errors import ModelError
 from pdlinear.frames import cells
 from pdlinear.frames.checks import check_choice, check_share
 from pdlinear.frames.output import label_index
-from pdlinear.numerics.arrays import Floats, chunks
+from pdlinear.numerics.arrays import CHUNK, Floats, chunks
 from pdlinear.numerics.threads import in_parallel
 from pdlinear.storage.schema import AnyRecord
+
+_CHANCES_AT_ONCE = 500_000
 
 
 def additive(record: AnyRecord, action: str) -> AdditiveRecord:
@@ -39,13 +41,15 @@ def predicted_values(record: AdditiveRecord, columns: Sequence[Floats]) -> Float
     """The mean, or the code of the likeliest level."""
     target = record.target.column
     if target.has_levels:
-        return _in_pieces(lambda piece: record.chances(piece).argmax(axis=1).astype(float), columns)
+        # Only the likeliest level is kept, so the chances of many need never be held for many rows.
+        size = min(CHUNK, _CHANCES_AT_ONCE // target.level_count)
+        return _in_pieces(lambda piece: record.chances(piece).argmax(axis=1).astype(float), columns, size)
     means = _in_pieces(lambda piece: record.mean_at(record.score(piece)), columns)
     return means if target.period is None else means % target.period
 
 
-def _in_pieces(function: Callable[[Sequence[Floats]], Floats], columns: Sequence[Floats]) -> Floats:
-    pieces = [[values[rows] for values in columns] for rows in chunks(max(len(columns[0]), 1))]
+def _in_pieces(function: Callable[[Sequence[Floats]], Floats], columns: Sequence[Floats], size: int = CHUNK) -> Floats:
+    pieces = [[values[rows] for values in columns] for rows in chunks(max(len(columns[0]), 1), size)]
     return np.concatenate(list(in_parallel(function, pieces, len(columns) * len(columns[0]))))
 
 

@@ -50,7 +50,7 @@ class RowTables(PairTables):
 
     def projected(self, curves: Curves) -> "RowTables":
         sizes = tuple(each.shape[-1] for each in curves)
-        many = np.repeat(self.many[[own.start for own in self.slices]], sizes)
+        many = np.repeat([self.many[own].any() for own in self.slices], sizes)
         return replace(self, basis=block_diagonal(curves), many=many, sizes=sizes)
 
     def subset(self, chosen: Ints) -> "RowTables":

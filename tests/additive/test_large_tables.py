@@ -121,3 +121,17 @@ def test_the_number_of_threads_changes_no_digit_of_a_pair_term(monkeypatch):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         fits.append(df.linearize.ace("y", interactions=[tuple(df.columns.drop("y")[:2])]))
     pd.testing.assert_frame_equal(*fits, check_exact=True)
+
+
+def test_a_pair_with_nothing_to_add_is_allowed_in_a_wide_table(rng, monkeypatch):
+    flag = rng.integers(2, size=200)
+    df = pd.DataFrame({"a": flag, "b": 1 - flag, "y": flag + rng.normal(size=200)})
+    expected = pdlinear.fit_ace(df, "y", interactions=[("a", "b")]).predict(df)
+    monkeypatch.setattr(Layout, "of", lambda *_, **__: Layout(by_rows=True))
+    np.testing.assert_allclose(pdlinear.fit_ace(df, "y", interactions=[("a", "b")]).predict(df), expected, atol=1e-6)
+
+
+def test_labels_of_hundreds_of_classes_take_little_memory(rng):
+    x = rng.uniform(0, 200, 2_000)
+    model = pdlinear.fit_ace(pd.DataFrame({"x": x, "y": pd.Categorical(x.astype(int))}), "y")
+    assert peak_megabytes(lambda: model.predict(pd.DataFrame({"x": x.repeat(35)})))[1] < 100

@@ -43,7 +43,8 @@ class Writer:
             text = self._method(text, "fillna", "''")
         if (has_gaps or words) and len(words) < cells.nunique():
             text = self._method(text, "astype", "'str'")
-        if any(tidy != word.strip() or "str" in self.data for word, tidy in tidied.items()):
+        hides_str = "str" in positions(self.data)
+        if any(hides_str or tidy != word.strip() for word, tidy in tidied.items()):
             text = self._method(text, "replace", f"{_literal(tuple(tidied))}, {_literal(tuple(tidied.values()))}")
         elif tidied:
             text = self._method(text, "map", "str.strip")
