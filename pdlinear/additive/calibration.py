@@ -70,7 +70,8 @@ def calibrate(design: Design, solution: Solution, bounds: Range) -> Calibrated:
     held_out, spread = HeldOut.of(design, solution), np.sqrt(solution.noise_variance)
     inverse = _inverse(grid, theta, bounds, through_outliers=np.allclose(solution.theta, design.target.line))
     scores = _score_knots(inverse, theta, solution.error)
-    tables, counts, squares = design.rows.sum(partial(_tabulate, held_out=held_out, grid=Grid(scores), spread=spread))
+    tabulate = partial(_tabulate, held_out=held_out, grid=Grid(scores), spread=spread)
+    tables, counts, squares = design.rows.sum(tabulate)
 
     edges = _bin_edges(spread)
     shares = counts.sum(axis=0) / design.size
@@ -78,8 +79,9 @@ def calibrate(design: Design, solution: Solution, bounds: Range) -> Calibrated:
     curve = KnotCurve(grid, theta, design.target.mass)
     draws = inverse.draws(curve, scores[:, None] + residuals)
     if grid.period is None:
+        usual = design.usual.rows.sum(tabulate)[0] if design.episodes else tables
         means, error, shrinkage = _means(
-            grid, tables, draws, shares[shares > 0], bounds, rising=len(inverse.thetas) > 0
+            grid, tables, usual, draws, shares[shares > 0], bounds, rising=len(inverse.thetas) > 0
         )
     else:
         (means, error), shrinkage = _circular_means(grid, tables, draws, shares[shares > 0]), 0.0
@@ -140,9 +142,12 @@ def _tabulate_piece(rows: Located, held_out: HeldOut, grid: Grid, spread: float)
 
 
 def _means(
-    grid: Grid, tables: Tables, draws: Floats, shares: Floats, bounds: Range, rising: bool
+    grid: Grid, tables: Tables, usual: Tables, draws: Floats, shares: Floats, bounds: Range, rising: bool
 ) -> tuple[Floats, float, float]:
-    """The mean target at each score knot, its error as a share of the target's variance, and its shrinkage."""
+    """The mean target at each score knot, its error as a share of the target's variance, and its shrinkage.
+
+    The `usual` tables leave out any episodes, which count toward the level of the means but not toward their shape.
+    """
     inner, targets = grid.knots[grid.inliers], grid.unit_knots
     origin, width = inner[0], inner[-1] - inner[0]
     draws = (draws - origin) / width
@@ -156,7 +161,7 @@ def _means(
         return max(float(total - 2 * values @ sums + values @ among @ values), 0.0)
 
     # What smearing missed is measured in local standard deviations, so that the largest targets do not rule it.
-    missed = (sums - among @ means) / spreads
+    missed = (usual.pair(1, 0) @ targets - usual.pair(1, 1) @ means) / spreads
     waves = centred(waves_at(midranks(mass))[:, :_CORRECTION_CURVES], mass)
     waves = principal_curves(among / size, waves)[0] if waves[mass > 0].any() else waves[:, :0]
     df = 0.0

@@ -23,15 +23,15 @@ _MOST_CELLS = 2_000_000
 
 def fit_classes(design: Design) -> Result:
     target = design.target
-    pilot = design.pilot(target.line)
-    residuals = pilot.ridge.residual_table()
+    pilot = design.pilot
+    residuals = pilot.ridge.residual_table
     if design.variables[0].is_monotone:
         theta, df = target.eigencurve(residuals, rising=True)
         thetas = theta[:, None]
     else:
         thetas, df = target.eigencurves(residuals)
     first = regress(design, roughly(pilot.with_target(thetas[:, 0], df)))
-    first = first.with_target(target.eigencurve(first.ridge.residual_table(), design.variables[0].is_monotone)[0], df)
+    first = first.with_target(target.eigencurve(first.ridge.residual_table, design.variables[0].is_monotone)[0], df)
     solutions = [first, *(regress(design, roughly(pilot.with_target(each))) for each in thetas.T[1:_MOST_DIRECTIONS])]
 
     stride = int(np.ceil(design.size * len(target.mass) / _MOST_CELLS))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pdlinear.additive.design import Design
-from pdlinear.additive.ends import Extension
+from pdlinear.additive.extension import Extension
 from pdlinear.additive.figures import covariance_of, stand_ins, unique_sums
 from pdlinear.additive.outcome import Outcome
 from pdlinear.additive.record import PairTerm, Score, Surface
@@ -112,8 +112,18 @@ class Description:
         return Extension(self.design.variables[column].grid, values, self.design.masses[column])
 
     def _trusted(self, column: int, values: Floats) -> tuple[KnotCurve, Floats]:
-        covariance = self._errors[column - 1].fitted
-        return self._extension(column, values).trusted(covariance, self._noise_sd, self.result.plain_line)
+        variable, source, extension = self.design.variables[column], self, self._extension(column, values)
+        if variable.kind != "linear" and any(column in each.clocks for each in self.design.episodes):
+            source = self._usual
+            usual = Extension(variable.grid, source._values[column - 1], self.design.usual.masses[column])
+            extension = replace(extension, usual=usual, monotone=variable.is_monotone)
+        return extension.trusted(source._errors[column - 1].fitted, source._noise_sd, self.result.plain_line)
+
+    @cached_property
+    def _usual(self) -> "Description":
+        """Of the fit outside the episodes. Its curves are centred on all the rows, so episodes count in their level."""
+        assert self.result.usual is not None
+        return Description(self.design, self.result.usual)
 
     def _surfaces(self, solution: Solution) -> tuple[Surface, ...]:
         surfaces = []

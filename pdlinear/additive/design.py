@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
+from pdlinear.additive.calendar import Calendar
 from pdlinear.additive.layout import Layout
 from pdlinear.additive.solution import Solution
 from pdlinear.additive.surfaces import SurfaceBasis
@@ -27,7 +29,7 @@ class Design:
     """The target is the first variable, and the first column of the rows. Terms are the others, then the surfaces.
 
     With groups, `group_ranks` numbers the group codes that occur. Terms in `dropped` are held at zero.
-    `known_bases` are the predictors', if they have been found already.
+    `known_bases` are the predictors', if they have been found already. `episodes` mark unusual stretches of time.
     """
 
     variables: Sequence[Variable]
@@ -38,6 +40,7 @@ class Design:
     dropped: frozenset[int] = frozenset()
     max_iter: int = 50
     known_bases: Sequence[Basis] = ()
+    episodes: Sequence[Calendar] = ()
 
     @cached_property
     def fold_tables(self) -> tuple[PairTables, ...]:
@@ -82,16 +85,28 @@ class Design:
     def predictor_count(self) -> int:
         return len(self.variables) - 1
 
-    def pilot(self, theta: Floats) -> Solution:
-        return Solution.pilot(self.tables, self.bases, theta)
+    @cached_property
+    def pilot(self) -> Solution:
+        return Solution.pilot(self.tables, self.bases, self.target.line)
+
+    @cached_property
+    def usual(self) -> "Design":
+        """On the rows outside any episodes."""
+        if not self.episodes:
+            return self
+        return replace(self.with_bases_of(self), rows=self.rows.map(partial(_usual_rows, self.episodes)), episodes=())
 
     def with_bases_of(self, other: "Design") -> "Design":
         return replace(self, known_bases=other.bases[: self.predictor_count])
 
     def without(self, terms: frozenset[int]) -> "Design":
-        smaller = replace(self, dropped=self.dropped | terms)
-        smaller.__dict__["fold_tables"] = self.fold_tables
-        return smaller
+        return self.changed(dropped=self.dropped | terms)
+
+    def changed(self, **changes: Any) -> "Design":
+        """With changes that leave the tables as they are."""
+        changed = replace(self.with_bases_of(self), **changes)
+        changed.__dict__["fold_tables"] = self.fold_tables
+        return changed
 
 
 def scores_of(rows: Located, surfaces: Sequence[SurfaceBasis], curves: Sequence[Floats], intercept: float) -> Floats:
@@ -106,6 +121,10 @@ def scores_of(rows: Located, surfaces: Sequence[SurfaceBasis], curves: Sequence[
 
 def folds_of(rows: Located, group_ranks: Ints) -> Ints:
     return group_ranks[rows.groups] % FOLDS
+
+
+def _usual_rows(episodes: Sequence[Calendar], rows: Located) -> Located:
+    return rows.keep(~np.logical_or.reduce([each.in_episode[each.spells(rows)] for each in episodes]))
 
 
 def _tabulate_folds(

@@ -23,7 +23,7 @@ from pdlinear.frames.dataset import Dataset, Request
 from pdlinear.frames.kinds import check_kinds
 from pdlinear.frames.labels import Labels, as_labels, find, positions
 from pdlinear.frames.partitions import AnyFrame, header_of
-from pdlinear.numerics.codes import are_codes
+from pdlinear.numerics.codes import are_codes, are_times
 from pdlinear.numerics.grid import Grid
 from pdlinear.numerics.knots import MOST_KNOTS, knot_count, place_knots
 from pdlinear.numerics.located import Located
@@ -53,7 +53,8 @@ class Problem:
         ranks = None if options.weighting.groups is None else dataset.group_ranks()
         layout = Layout.of(variables, dataset.size, copies=1 if ranks is None else FOLDS)
         design = Design(variables, rows, layout, ranks, max_iter=options.max_iter)
-        plan = Plan(options.method, _bounds(dataset, variables[0].grid), _pairs(dataset, options), options.select)
+        bounds, pairs = _bounds(dataset, variables[0].grid), _pairs(dataset, options)
+        plan = Plan(options.method, bounds, pairs, options.select, _times(dataset))
         return cls(dataset, options, design, plan)
 
     @one_blas_thread()
@@ -195,6 +196,18 @@ def _variable(dataset: Dataset, j: int, count: int, options: AdditiveOptions) ->
     codes = j > 0 and are_codes(dataset.sample.inlier_marginals[j], most_codes)
     grid = place_knots(dataset.marginals[j], most_codes if codes else count, dataset.sample.ranges[j], column.period)
     return Variable(grid, column.kind, options.smoother, options.span_of(column.label), options.degree, codes)
+
+
+def _times(dataset: Dataset) -> tuple[int, ...]:
+    """The predictors along which to look for episodes."""
+    target = dataset.columns[0]
+    if target.period or (target.has_levels and target.level_count > 2):
+        return ()
+    return tuple(
+        j
+        for j, (column, marginal) in enumerate(zip(dataset.columns, dataset.sample.inlier_marginals))
+        if j and not column.has_levels and not column.period and are_times(marginal, column.holds == "dates")
+    )
 
 
 def _bounds(dataset: Dataset, grid: Grid) -> Range:

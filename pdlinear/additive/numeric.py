@@ -7,7 +7,8 @@ import numpy as np
 from pdlinear.additive.calibration import Calibrated, calibrate
 from pdlinear.additive.design import Design
 from pdlinear.additive.judging import EXACT, costs_prediction, is_as_good, is_plain_line
-from pdlinear.additive.proposals import Proposals
+from pdlinear.additive.proposals import Proposals, UsualProposals
+from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.result import Result
 from pdlinear.additive.solution import Solution
 from pdlinear.numerics.arrays import Floats
@@ -22,8 +23,15 @@ def fit_numeric(design: Design, method: str, bounds: Range, start: Result | None
 
     `start` is a fit with fewer pair terms. Sorts of fit that it has found too plain are not tried again.
     """
-    proposals = Proposals(design, method, 1.0 if start is None else _uneven_spread(design, start))
-    before = None if start is None else start.proposal
+    effects, before = (1.0, None) if start is None else (_uneven_spread(design, start), start.proposal)
+    result = _best_of(Proposals(design, method, effects), bounds, before)
+    if design.episodes and not np.allclose(result.theta, design.target.line):
+        return _best_of(UsualProposals(design, method, effects), bounds, before)
+    return result
+
+
+def _best_of(proposals: Proposals, bounds: Range, before: str | None) -> Result:
+    design = proposals.design
 
     def calibrated(solution: Solution) -> Calibrated:
         return calibrate(
@@ -59,10 +67,19 @@ def fit_numeric(design: Design, method: str, bounds: Range, start: Result | None
 
 def refit_numeric(design: Design, method: str, original: Result) -> Result:
     """The curves and their in-sample R² alone, for the sort of target's curve that the original fit has."""
-    proposals = Proposals(design, method, original.solution.noise.design_effects)
+    proposals = (UsualProposals if design.episodes else Proposals)(
+        design, method, original.solution.noise.design_effects
+    )
     by_name = {"turning": proposals.turning, "rising": proposals.rising}
     solution = by_name.get(original.proposal or "", proposals.line)()
     return Result(design, solution, solution.theta, max(1 - solution.error, 0.0), np.nan, np.nan)
+
+
+def on_usual_rows(design: Design, result: Result) -> Result:
+    """With the predictors' curves fitted again outside the episodes, to the same curve of the target."""
+    start = design.usual.pilot.with_target(result.theta)
+    start = start.straightened() if result.proposal == "straight" else start
+    return replace(result, design=design.usual, solution=regress(design.usual, roughly(start)))
 
 
 def _uneven_spread(design: Design, start: Result) -> Floats | float:

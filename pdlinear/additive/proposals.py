@@ -28,10 +28,10 @@ class Proposals:
 
     def __init__(self, design: Design, method: str, design_effects: Floats | float = 1.0) -> None:
         self.design, self.method, self.target, self.variable = design, method, design.target, design.variables[0]
-        self.pilot = design.pilot(self.target.line)
+        self.pilot = design.pilot
         if np.shape(design_effects) == self.pilot.ridge.penalties.shape:
             self.pilot = replace(self.pilot, noise=Noise(design_effects=design_effects))
-        self.residuals = self.pilot.ridge.residual_table()
+        self.residuals = self.pilot.ridge.residual_table
 
     def bent(self) -> Iterator[tuple[str, Solution]]:
         """With a curve of the target that turns, then one that rises, as far as each is called for."""
@@ -50,13 +50,13 @@ class Proposals:
         return regress(self.design, roughly(self.pilot.with_target(*self.target.eigencurve(self.residuals))))
 
     def rising(self) -> Solution:
-        if self.method == "ace" and (self.variable.span is not None or self.variable.degree is not None):
+        if self._has_fixed_smoother:
             start = self.target.eigencurve(self.residuals, rising=True)
             return regress(self.design, roughly(self.pilot.with_target(*start)))
         rough = roughly(self.pilot.with_target(*self._trend))
         if self.method == "avas":
             return stabilized(self.design, rough)
-        return regress(self.design, rough.with_target(*self.target.likeliest(rough.ridge.residual_table())))
+        return regress(self.design, rough.with_target(*self.target.likeliest(rough.ridge.residual_table)))
 
     def line(self) -> Solution:
         return regress(self.design, roughly(self.pilot))
@@ -88,6 +88,10 @@ class Proposals:
         margin = min(_HOPELESS_SHARE, _HOPELESS_ERRORS / np.sqrt(self.design.size))
         return bool(self._straight_pilot.error < (1 + margin) * kept.error + EXACT)
 
+    @property
+    def _has_fixed_smoother(self) -> bool:
+        return self.method == "ace" and (self.variable.span is not None or self.variable.degree is not None)
+
     @cached_property
     def _straight_pilot(self) -> Solution:
         return self.pilot.straightened()
@@ -111,3 +115,22 @@ class Proposals:
         # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.
         chance = (np.sqrt(self.pilot.edf) + np.sqrt(df + 1)) ** 2 / max(rows - self.pilot.edf, 1)
         return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
+
+
+class UsualProposals(Proposals):
+    """The target's curve is that of the rows outside the episodes, unless the user has fixed its smoother."""
+
+    def rising(self) -> Solution:
+        if self._has_fixed_smoother:
+            return super().rising()
+        usual = self._usual.rising()
+        start = self.pilot.with_target(self.target.standardized(usual.theta[:-1]), usual.target_df)
+        found = regress(self.design, roughly(start))
+        return found if usual.converged else replace(found, n_iter=usual.n_iter, converged=False)
+
+    def _turn_is_clear(self) -> bool:
+        return super()._turn_is_clear() and self._usual._turn_is_clear()
+
+    @cached_property
+    def _usual(self) -> Proposals:
+        return Proposals(self.design.usual, self.method)

@@ -17,6 +17,7 @@ class Result:
     A numeric target has an `outcome`. Levels and two values have a `softmax`, on the scores of `solution` and of
     any `further` ones. `plain_line` says that the fit is so precise and straight as to hold far from the data.
     `proposal` names the sort of curve that a numeric target got, and `shrinkage` is that of its predictions.
+    `usual` is the same sort of fit to the rows outside any episodes.
     """
 
     design: Design
@@ -31,6 +32,7 @@ class Result:
     plain_line: bool = False
     proposal: str | None = None
     shrinkage: float = 0.0
+    usual: "Result | None" = None
 
     @property
     def is_log_odds(self) -> bool:

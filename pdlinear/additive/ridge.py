@@ -73,6 +73,7 @@ class Ridge:
         start = None if guess is None else guess.reshape(len(sums), -1)
         return self._iteration.solve(sums.reshape(len(sums), -1), start, tolerance).reshape(sums.shape)
 
+    @cached_property
     def residual_table(self) -> Floats:
         """The matrix Q for which θ'Qθ is the penalised residual sum of squares of any curve θ of the target."""
         gram, mass = self.gram, self.gram.cross[0] / self.gram.size

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from pdlinear.additive.classes import fit_classes
 from pdlinear.additive.design import Design
+from pdlinear.additive.episodes import with_episodes
 from pdlinear.additive.logistic import fit_logistic
-from pdlinear.additive.numeric import fit_numeric, refit_numeric
+from pdlinear.additive.numeric import fit_numeric, on_usual_rows, refit_numeric
 from pdlinear.additive.pair_search import Pair, promising_surfaces, surfaces_for
 from pdlinear.additive.result import Result
 from pdlinear.additive.selection import idle_terms
@@ -22,18 +23,23 @@ _SEARCHES, _STRONG = 2, 0.1
 
 @dataclass(frozen=True)
 class Plan:
-    """`pairs` holds positions among the predictors, or is None if pairs are to be searched for."""
+    """`pairs` holds positions among the predictors, or is None if pairs are to be searched for.
+
+    `times` are the columns along which there may be episodes.
+    """
 
     method: str
     bounds: Range
     pairs: tuple[Pair, ...] | None = ()
     select: bool = False
+    times: tuple[int, ...] = ()
 
     @one_blas_thread()
     def solve(self, design: Design) -> tuple[Design, Result]:
         """The design with the terms that were settled on, and its result."""
         if self.pairs:
             design = replace(design, surfaces=surfaces_for(design, self.pairs))
+        design = with_episodes(design, self.times)
         result = self._fit(design)
         if self.pairs is None:
             design, result = self._with_pairs(design, result)
@@ -43,6 +49,9 @@ class Plan:
             # The rows chose the predictors, so they flatter the smaller fit. They do not flatter the whole one.
             figures = {name: min(getattr(result, name), getattr(whole, name)) for name in ("r2_adj", "r2_predict")}
             result = replace(result, **figures)
+        if design.episodes:
+            usual = fit_logistic(design.usual) if result.is_log_odds else on_usual_rows(design, result)
+            result = replace(result, usual=usual)
         return design, result
 
     @one_blas_thread()
