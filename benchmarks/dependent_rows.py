@@ -75,6 +75,26 @@ def autocorrelation(runs=200):
         yield {"series": make.__name__, "rows": length, "median df": pd.DataFrame(rows).df.median(), **means(rows)}
 
 
+def episodes(runs=100):
+    """A daily line with unit noise and one jump, forecast for half as long again. Errors are from the true line."""
+    for days, length, ago, jump in (
+        (730, 14, 0, 0),
+        (730, 14, 0, 4),
+        (730, 14, 0, 12),
+        (730, 14, 0, -12),
+        (730, 30, 100, 12),
+        (90, 7, 0, 4),
+    ):
+        day, rows = np.arange(days + days // 2), []
+        truth, added = 50 + 10 * day / days, jump * ((day >= days - ago - length) & (day < days - ago))
+        for rng in np.random.default_rng(4).spawn(runs):
+            df = pd.DataFrame({"day": day, "y": truth + added + rng.normal(size=len(day))})
+            line = np.polyval(np.polyfit(day[:days], df.y[:days], 1), day)
+            forecasts = {"pdlinear": pdlinear.fit_ace(df[:days], "y").predict(df), "least squares": line}
+            rows.append({name: np.sqrt(np.mean((each - truth)[days:] ** 2)) for name, each in forecasts.items()})
+        yield {"days": days, "length": length, "days ago": ago, "jump": jump, **means(rows)}
+
+
 def pvalues(runs=400):
     """On a panel with groups=, the share of p-values under 0.05 where there is nothing to find."""
     rows = []
@@ -118,4 +138,4 @@ def coverage(runs=60):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", pdlinear.LinearizeWarning)
-    run(false_findings, autocorrelation, pvalues, coverage)
+    run(false_findings, autocorrelation, episodes, pvalues, coverage)

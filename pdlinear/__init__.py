@@ -16,7 +16,7 @@ from pdlinear.fit import fit_ace, fit_avas, fit_yeojohnson
 from pdlinear.frames.periodic import Periodic
 from pdlinear.model import Model
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "Accessor",

@@ -142,7 +142,8 @@ class Description:
         return {
             "importance": float(np.sqrt(max(self._covariance[term, term], 0))),
             "unique": float(self._unique[term]),
-            "df": float(solution.ridge.edf[solution.slices[term]].sum()),
+            # Lowess is no symmetric smoother, so among near copies a term's trace can fall below zero.
+            "df": max(float(solution.ridge.edf[solution.slices[term]].sum()), 0.0),
         }
 
     def _means(self, solution: Solution) -> Floats:

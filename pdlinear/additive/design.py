@@ -22,6 +22,8 @@ from pdlinear.numerics.tables import PairTables
 FOLDS = 10
 # In longer tables every leverage is taken as the mean, which is generalised cross-validation.
 _ROWS_WITH_OWN_LEVERAGES = 5_000
+# With none at all, a knot could be left without rows, and the target without variance.
+_WEIGHT_IN_EPISODE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ def folds_of(rows: Located, group_ranks: Ints) -> Ints:
 
 
 def _usual_rows(episodes: Sequence[Calendar], rows: Located) -> Located:
-    return rows.keep(~np.logical_or.reduce([each.in_episode[each.spells(rows)] for each in episodes]))
+    in_episode = np.logical_or.reduce([each.in_episode[each.spells(rows)] for each in episodes])
+    return rows.reweighted(np.where(in_episode, _WEIGHT_IN_EPISODE, 1))
 
 
 def _tabulate_folds(

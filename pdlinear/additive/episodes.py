@@ -39,11 +39,10 @@ def _first_fit(design: Design) -> Solution:
 
 def _marked(design: Design, fit: Solution, calendars: Sequence[Calendar], with_clocks: bool) -> Design:
     """With the episodes in what the fit leaves, with or without the help of each calendar's clocks."""
-    target = design.variables[0].grid
-    # The target's curve draws outliers in, which would hide them.
-    theta = fit.theta + np.append(target.unit_knots - target.winsorized_knots, 0) * np.ptp(fit.theta)
     asked = [replace(each, clocks=()) for each in calendars] if with_clocks else calendars
-    sums = design.rows.sum(partial(_totals, calendars=asked, theta=theta, curves=fit.curves, surfaces=design.surfaces))
+    sums = design.rows.sum(
+        partial(_totals, calendars=asked, theta=fit.theta, curves=fit.curves, surfaces=design.surfaces)
+    )
     episodes = [found for each, totals in zip(calendars, sums) if (found := each.marked(totals)).in_episode.any()]
     if not episodes:
         return design
@@ -69,7 +68,7 @@ def _varied(design: Design) -> float:
 def _clocks(design: Design, time: int) -> tuple[int, ...]:
     masses, slices = design.masses, design.tables.slices
     ranks = [centred(np.append(midranks(mass[:-1]), 0.5), mass) for mass in masses]
-    ranks = [each / np.sqrt(mass @ each**2) for each, mass in zip(ranks, masses)]
+    ranks = [each / np.sqrt(mass @ each**2 + 1e-12) for each, mass in zip(ranks, masses)]
     weights = np.zeros(slices[-1].stop)
     weights[slices[time]] = ranks[time] / design.size
     products = design.tables.times(weights)

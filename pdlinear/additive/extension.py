@@ -32,7 +32,7 @@ class Extension:
     monotone: bool = False
 
     def endless(self) -> KnotCurve:
-        return self._curve([np.inf, np.inf], 0.0)
+        return self._curve([np.inf, np.inf])
 
     def trusted(self, covariance: Floats, noise_sd: float, is_plain_line: bool) -> tuple[KnotCurve, Floats]:
         """The curve, and for each end its drift and its wander. `covariance` is that of its slots.
@@ -50,8 +50,7 @@ class Extension:
             reaches.append(np.inf if is_plain_line else round(min(max(reach, _SHORTEST_REACH), 1), 2))
             wander = math.hypot(error, end.wander())
             drifts[:, side] = math.hypot(wander, end.slope * max(1 - reaches[-1], 0)), wander
-        # Going back from a departure that is small beside the noise would only cost the curve its inverse.
-        return self._curve(reaches, np.inf if self.monotone else _TRUSTED_ERROR * noise_sd), drifts
+        return self._curve(reaches), drifts
 
     @cached_property
     def _ends(self) -> list[End]:
@@ -75,11 +74,8 @@ class Extension:
         end = End.of(distances[own] - distances[own][-1], seen(self.usual.values)[own], midranks(mass[own]), room[own])
         return end.carried(distances, values)
 
-    def _curve(self, reaches: Sequence[float], lasting: float) -> KnotCurve:
-        """It runs through any outliers, then follows each end's trend for so many of its ranges, then is level.
-
-        It keeps at most `lasting` of its departure from its course.
-        """
+    def _curve(self, reaches: Sequence[float]) -> KnotCurve:
+        """It runs through any outliers, then follows each end's trend for so many of its ranges, then is level."""
         grid, gap, values, mass = self.grid, float(self.values[-1]), self.values[:-1], self.mass[:-1]
         if not self._ends:
             return KnotCurve(Grid(grid.knots, grid.levels, grid.period), values, mass / mass.sum(), gap)
@@ -91,8 +87,9 @@ class Extension:
                 covered = abs(points[-1][0] - edge) / width
                 slope, stretch = (points[-1][1] - end.actual[-1]) / covered, min(reach, 1) * covered
             else:
-                slope, step = end.slope, min(end.way_back(), _SHORTEST_REACH / 2)
-                level = end.level + min(max(end.actual[-1] - end.values[-1], -lasting), lasting)
+                # A shorter step than the smallest could be lost in rounding.
+                step = max(min(end.way_back(), _SHORTEST_REACH / 2), abs(np.spacing(edge)) / width)
+                slope, level = end.slope, end.actual[-1] if self.monotone else end.level
                 points, stretch = [(edge + sign * step * width, level + slope * step)], min(reach, 1) - step
             knot, height = points[-1]
             points.append((knot + sign * width * stretch, height + slope * stretch))

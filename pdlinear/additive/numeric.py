@@ -7,7 +7,7 @@ import numpy as np
 from pdlinear.additive.calibration import Calibrated, calibrate
 from pdlinear.additive.design import Design
 from pdlinear.additive.judging import EXACT, costs_prediction, is_as_good, is_plain_line
-from pdlinear.additive.proposals import Proposals, UsualProposals
+from pdlinear.additive.proposals import Borrowed, Proposals
 from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.result import Result
 from pdlinear.additive.solution import Solution
@@ -24,10 +24,14 @@ def fit_numeric(design: Design, method: str, bounds: Range, start: Result | None
     `start` is a fit with fewer pair terms. Sorts of fit that it has found too plain are not tried again.
     """
     effects, before = (1.0, None) if start is None else (_uneven_spread(design, start), start.proposal)
-    result = _best_of(Proposals(design, method, effects), bounds, before)
-    if design.episodes and not np.allclose(result.theta, design.target.line):
-        return _best_of(UsualProposals(design, method, effects), bounds, before)
-    return result
+    result = _best_of(proposals := Proposals(design, method, effects), bounds, before)
+    if not design.episodes or proposals.has_fixed_smoother or np.allclose(result.theta, design.target.line):
+        return result
+    # The bend may be the episodes' doing.
+    usual = _best_of(Proposals(design.usual, method), bounds, before)
+    if usual.proposal == "turning":
+        return result
+    return _best_of(Borrowed(usual.solution, design, method, effects), bounds, before)
 
 
 def _best_of(proposals: Proposals, bounds: Range, before: str | None) -> Result:
@@ -67,9 +71,9 @@ def _best_of(proposals: Proposals, bounds: Range, before: str | None) -> Result:
 
 def refit_numeric(design: Design, method: str, original: Result) -> Result:
     """The curves and their in-sample R² alone, for the sort of target's curve that the original fit has."""
-    proposals = (UsualProposals if design.episodes else Proposals)(
-        design, method, original.solution.noise.design_effects
-    )
+    proposals = Proposals(design, method, effects := original.solution.noise.design_effects)
+    if design.episodes and not proposals.has_fixed_smoother and original.proposal == "rising":
+        proposals = Borrowed(Proposals(design.usual, method).rising(), design, method, effects)
     by_name = {"turning": proposals.turning, "rising": proposals.rising}
     solution = by_name.get(original.proposal or "", proposals.line)()
     return Result(design, solution, solution.theta, max(1 - solution.error, 0.0), np.nan, np.nan)

@@ -50,7 +50,7 @@ class Proposals:
         return regress(self.design, roughly(self.pilot.with_target(*self.target.eigencurve(self.residuals))))
 
     def rising(self) -> Solution:
-        if self._has_fixed_smoother:
+        if self.has_fixed_smoother:
             start = self.target.eigencurve(self.residuals, rising=True)
             return regress(self.design, roughly(self.pilot.with_target(*start)))
         rough = roughly(self.pilot.with_target(*self._trend))
@@ -89,7 +89,7 @@ class Proposals:
         return bool(self._straight_pilot.error < (1 + margin) * kept.error + EXACT)
 
     @property
-    def _has_fixed_smoother(self) -> bool:
+    def has_fixed_smoother(self) -> bool:
         return self.method == "ace" and (self.variable.span is not None or self.variable.degree is not None)
 
     @cached_property
@@ -117,20 +117,17 @@ class Proposals:
         return bool(left < _TURN_MUST_LEAVE * np.exp(-2 * chance))
 
 
-class UsualProposals(Proposals):
-    """The target's curve is that of the rows outside the episodes, unless the user has fixed its smoother."""
+class Borrowed(Proposals):
+    """With no other bend of the target than that of a `lender`, which is a fit to some of the same rows."""
+
+    def __init__(self, lender: Solution, design: Design, method: str, design_effects: Floats | float = 1.0) -> None:
+        super().__init__(design, method, design_effects)
+        self.lender, self.theta = lender, self.target.standardized(lender.theta[:-1])
+
+    def bent(self) -> Iterator[tuple[str, Solution]]:
+        if not np.allclose(self.theta, self.target.line):
+            yield "rising", self.rising()
 
     def rising(self) -> Solution:
-        if self._has_fixed_smoother:
-            return super().rising()
-        usual = self._usual.rising()
-        start = self.pilot.with_target(self.target.standardized(usual.theta[:-1]), usual.target_df)
-        found = regress(self.design, roughly(start))
-        return found if usual.converged else replace(found, n_iter=usual.n_iter, converged=False)
-
-    def _turn_is_clear(self) -> bool:
-        return super()._turn_is_clear() and self._usual._turn_is_clear()
-
-    @cached_property
-    def _usual(self) -> Proposals:
-        return Proposals(self.design.usual, self.method)
+        found = regress(self.design, roughly(self.pilot.with_target(self.theta, self.lender.target_df)))
+        return found if self.lender.converged else replace(found, n_iter=self.lender.n_iter, converged=False)

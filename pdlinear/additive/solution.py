@@ -114,7 +114,7 @@ class Solution:
 
     @cached_property
     def edf(self) -> float:
-        return float(self.ridge.edf.sum())
+        return max(float(self.ridge.edf.sum()), 1.0)
 
     @property
     def search_df(self) -> float:

@@ -82,7 +82,7 @@ class Target:
             np.pi * np.outer(midranks(rows / rows.sum() + 1 / len(rows)), np.arange(min(_BENDS + 1, len(rows))))
         )
         spectra = Spectra([Block.by_roughness(Family.SURFACE, shapes.shape[1] - 1)])
-        bends, penalties = np.zeros(shapes.shape[1]), np.full(shapes.shape[1], 1e-6)
+        bends, penalties = np.zeros(shapes.shape[1]), np.zeros(shapes.shape[1])
         for _ in range(_NEWTON_STEPS):
             rises = start * np.exp(shapes @ bends)
             effective = rows * self._unsaturated(rises[:, None])[:, 0]

@@ -176,7 +176,10 @@ def _polynomials(grid: Grid, gram: Floats, degree: int) -> Floats:
         shapes = np.cos(2 * np.pi * (orders // 2 * grid.unit_knots[:, None] + orders / 4 + 0.1))
     shapes = centred(shapes, gram.sum(axis=1))
     root = np.linalg.cholesky(gram + 1e-13 * np.eye(len(gram)))
-    return np.linalg.solve(np.linalg.qr(root.T @ shapes)[1].T, shapes.T).T
+    triangle = np.linalg.qr(root.T @ shapes)[1]
+    # Knots that crowd together within rounding cannot tell the higher degrees from the lower.
+    kept = slice(max(np.cumprod(np.abs(triangle.diagonal()) > 1e-14).sum(), 1))
+    return np.linalg.solve(triangle[kept, kept].T, shapes[:, kept].T).T
 
 
 def _spots(variable: Variable, mass: Floats) -> Floats:

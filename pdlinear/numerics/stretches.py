@@ -9,7 +9,9 @@ _LONGEST = 0.05
 # In standard deviations of such means. Normal noise goes this far in about one series of twenty.
 _FAR = 4.0
 # A jump is looked for in this share of the series, at its end. Missing one costs more, so less is asked of it.
-_LATE, _FAR_JUMP = 0.1, 3.0
+_LATE, _JUMP_ERRORS = 0.1, 2.5
+# In standard deviations of single values. A smaller jump is more often a bend that the course has missed.
+_LEAST_JUMP = 1.2
 _ROUNDING = 1e-6
 _MEDIAN_TO_SD = 1.4826
 # Each line of the course rests on this share of the series, and resists a stretch of about a third of that.
@@ -39,20 +41,26 @@ def unusual_stretches(values: Floats, weights: Floats) -> Mask:
 
 
 def _jumped(departures: Floats) -> int:
-    """How many of the last values have jumped away from those before them, with a few more for safety.
+    """How many of the last values have jumped away from those before them, and a fifth more in case it began earlier.
 
-    The course leans toward such a jump, and so hides it from the filter.
+    The course leans toward such a jump, and so hides it from the filter. This is the test for a shift of level under
+    AR(1) noise (Tsay 1988), for each length.
     """
-    late = int(_LATE * len(departures))
-    lengths, sums = np.arange(1, late + 1), np.append(0, np.cumsum(departures[::-1]))
-    noise = max(np.mean(np.square(np.diff(departures))) / 2, _ROUNDING**2)
+    late, noise = int(_LATE * len(departures)), max(np.mean(np.square(np.diff(departures))) / 2, _ROUNDING**2)
     variance = max((_MEDIAN_TO_SD * np.median(np.abs(departures))) ** 2, noise)
-    jumps = np.abs(sums[lengths] / lengths - (sums[lengths + late] - sums[lengths]) / late) / np.sqrt(variance)
-    # So many neighbours count as one under AR(1) noise. In a random walk a jump is no surprise, and it lasts.
-    alike = 2 * variance / noise - 1
-    errors = jumps / np.sqrt(np.minimum(alike / lengths, 1) + min(alike / late, 1))
+    correlation, lengths = 1 - noise / variance, np.arange(1, late + 1)
+    innovations = (departures[1:] - correlation * departures[:-1])[::-1]
+    sums = np.append(0, np.cumsum(innovations))
+    before = (sums[lengths + late] - sums[lengths]) / late
+    # A jump of one adds one to the first innovation, and 1 - correlation to each of the others.
+    total, squares = (1 + (1 - correlation) ** power * (lengths - 1) for power in (1, 2))
+    scores = np.abs(innovations[:late] + (1 - correlation) * sums[:late] - total * before) / np.sqrt(variance)
+    errors = scores / np.sqrt((1 - correlation**2) * (squares + total**2 / late))
     best = errors.argmax()
-    return int(1.2 * lengths[best] + 1) if errors[best] > _FAR_JUMP and jumps[best] > 1 else 0
+    # The closer to a random walk, the more each length is a chance of its own to pass.
+    needed = np.sqrt(_JUMP_ERRORS**2 + 2 * np.log1p(late * correlation**4))
+    is_jump = errors[best] > needed and scores[best] / squares[best] > _LEAST_JUMP
+    return int(1.2 * lengths[best] + 1) if is_jump else 0
 
 
 def _course(values: Floats) -> Floats:

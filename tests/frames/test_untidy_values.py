@@ -166,3 +166,16 @@ def test_a_column_of_tiny_p_values_is_read_by_its_log(rng, sign, decades):
     df = pd.DataFrame({"p": sign * 10 ** (-decades * size), "y": size + rng.normal(size=400) / 10})
     stored = pdlinear.Model.from_json(pdlinear.fit_ace(df, "y").to_json())
     assert correlation(stored.predict(df), size) > 0.97
+
+
+CROWDED = {
+    "chances within rounding of one": (lambda rng: np.append(rng.random(28), [1 - 2**-53, 1]), {}),
+    "a dozen rows beside a wild one": (lambda rng: np.append(rng.normal(size=11), 1e30), {"smoother": "poly"}),
+}
+
+
+@pytest.mark.parametrize(("draw", "options"), CROWDED.values(), ids=list(CROWDED))
+def test_values_that_crowd_together_give_a_model_that_opens(rng, draw, options):
+    df = pd.DataFrame({"x": draw(rng)}).assign(y=lambda df: df.x.rank() + rng.normal(size=len(df)))
+    model = pdlinear.fit_ace(df, "y", **options)
+    pd.testing.assert_series_equal(pdlinear.Model.from_json(model.to_json()).predict(df), model.predict(df))
