@@ -55,13 +55,6 @@ class End:
         level, weights = values[-1] if len(past) else self.level, np.append(self.weights, 0 * past)
         return End(distances, values, self.half, level, weights, self.other_slope, actual)
 
-    def way_back(self) -> float:
-        """The distance in which the curve rejoins its course. A departure is taken to last as long again as it has."""
-        departures = self.actual - self.values
-        return -self.distances[
-            np.flatnonzero(departures[:-1] * departures[-1] <= departures[-1] ** 2 / 2).max(initial=0)
-        ]
-
     @cached_property
     def slope(self) -> float:
         return float(self.weights @ self.values)

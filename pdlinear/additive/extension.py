@@ -87,9 +87,10 @@ class Extension:
                 covered = abs(points[-1][0] - edge) / width
                 slope, stretch = (points[-1][1] - end.actual[-1]) / covered, min(reach, 1) * covered
             else:
-                # A shorter step than the smallest could be lost in rounding.
-                step = max(min(end.way_back(), _SHORTEST_REACH / 2), abs(np.spacing(edge)) / width)
-                slope, level = end.slope, end.actual[-1] if self.monotone else end.level
+                slope, level, step = end.slope, end.actual[-1] if self.monotone else end.level, _SHORTEST_REACH / 2
+                # The curve goes back to its course at once, unless it can do so without turning and losing its inverse.
+                if abs(end.actual[-1] - level) > abs(slope) * step:
+                    step = min(max(-end.distances[-2], abs(np.spacing(edge)) / width), step)
                 points, stretch = [(edge + sign * step * width, level + slope * step)], min(reach, 1) - step
             knot, height = points[-1]
             points.append((knot + sign * width * stretch, height + slope * stretch))

@@ -29,7 +29,7 @@ def miss(past, future, fit=pdlinear.fit_ace, **options):
 @pytest.mark.parametrize("jump", [-12, -4, 4, 12])
 @pytest.mark.parametrize("fit", [pdlinear.fit_ace, pdlinear.fit_avas])
 def test_the_last_days_do_not_set_the_forecast(rng, fit, jump, slope):
-    assert np.median([miss(*series(rng, jump=jump, slope=slope), fit) for _ in range(5)]) < 0.5 + abs(jump) / 10
+    assert np.median([miss(*series(rng, jump=jump, slope=slope), fit) for _ in range(5)]) < 0.4 + abs(jump) / 20
 
 
 JUMPS = {
@@ -45,7 +45,7 @@ JUMPS = {
 
 @pytest.mark.parametrize("options", JUMPS.values(), ids=list(JUMPS))
 def test_nor_does_any_other_short_stretch(rng, options):
-    assert np.median([miss(*series(rng, **options)) for _ in range(7)]) < 1.3
+    assert np.median([miss(*series(rng, **options)) for _ in range(7)]) < 1.2
 
 
 CLOCKS = {
@@ -61,7 +61,7 @@ CLOCKS = {
 @pytest.mark.parametrize("clock", CLOCKS.values(), ids=list(CLOCKS))
 def test_time_may_come_in_any_form(rng, clock):
     frames = [pd.concat(series(rng, jump=12)).assign(t=lambda df: clock(df.t)) for _ in range(3)]
-    assert np.median([miss(df[:730], df[730:]) for df in frames]) < 2.2
+    assert np.median([miss(df[:730], df[730:]) for df in frames]) < 1.5
 
 
 def test_a_column_that_runs_with_time_does_not_take_the_episode_over(rng):
@@ -92,13 +92,11 @@ def test_a_panel_with_a_late_jump(rng):
     assert miss(*(df[rows].drop(columns="day") for rows in (df.day < 200, df.day >= 200)), groups="firm") < 1.5
 
 
-def test_the_curve_shows_the_episode_and_fades_for_as_long_again(rng):
+def test_the_curve_shows_the_episode_and_the_intervals_allow_for_it(rng):
     past, future = series(rng, jump=12, length=20)
     model = pdlinear.Model.from_json(pdlinear.fit_ace(past, "y").to_json())
     assert (model.predict(past) - past.y).tail(10).abs().mean() < 3
-    above = (model.predict(future) - future.y).to_numpy()
-    assert above[3] > 6
-    assert np.abs(above[40:]).max() < 1
+    assert (model.predict(future) - future.y)[10:].abs().max() < 1
     # The jump may have come to stay.
     limits = model.predict_interval(future, 0.9)
     assert (future.y + 12 < limits.upper)[40:].all()
