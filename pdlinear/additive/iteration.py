@@ -1,12 +1,13 @@
 """Solving penalised equations that are too many to invert."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pdlinear.additive.gram import Gram
 from pdlinear.numerics.arrays import Floats, Ints
 from pdlinear.numerics.conjugate_gradients import conjugate_gradients
+from pdlinear.numerics.row_tables import RowTables
 
 
 class Iteration:
@@ -20,8 +21,9 @@ class Iteration:
         self, gram: Gram, penalties: Floats, fixed: Sequence[tuple[Ints, Floats]], core: Ints, inverse: Floats
     ) -> None:
         self.kept, self.matrix = np.flatnonzero(penalties < np.inf), gram.matrix
-        # Leaving out only a few coefficients would not repay the copy.
-        if len(self.kept) > len(penalties) / 2 and not gram.matrix.are_many().any():
+        # Leaving out only a few coefficients would not repay the copy, and on rows it saves nothing.
+        are_most = len(self.kept) > len(penalties) / 2 and not gram.matrix.are_many().any()
+        if are_most or isinstance(gram.matrix, RowTables):
             self.kept = np.arange(len(penalties))
         else:
             self.matrix = gram.matrix.subset(self.kept)
@@ -43,17 +45,25 @@ class Iteration:
             if (whole != in_core).any()
         ]
 
-    def solve(self, sums: Floats, guess: Floats | None, tolerance: float) -> Floats:
-        """Arrays have a column for each right-hand side."""
+    def solve(
+        self, sums: Floats, guess: Floats | None, enough: Callable[[float], float]
+    ) -> tuple[Floats, Floats | None]:
+        """Arrays have a column for each right-hand side. The residuals' sums come too, if the steps give them all."""
         solution, start = np.zeros(sums.shape), None if guess is None else guess[self.kept] * self.used
-        solution[self.kept] = conjugate_gradients(self._times, self._precondition, sums[self.kept], start, tolerance)
-        return solution
+        solution[self.kept], left = conjugate_gradients(self._times, self._precondition, sums[self.kept], start, enough)
+        return solution, left + self._pulls(solution) if len(self.kept) == len(sums) else None
 
     def _times(self, direction: Floats) -> Floats:
-        pushed = self.matrix.times(direction) + self.penalties * direction
-        for own, penalty in self.fixed:
-            pushed[own] += penalty @ direction[own]
+        pushed = self.matrix.times(direction)
+        pushed += self._pulls(direction)
         return pushed
+
+    def _pulls(self, coefficients: Floats) -> Floats:
+        """Of the penalties."""
+        pulls = self.penalties * coefficients
+        for own, penalty in self.fixed:
+            pulls[own] += penalty @ coefficients[own]
+        return pulls
 
     def _precondition(self, residual: Floats) -> Floats:
         improved = self.scales * residual

@@ -13,8 +13,11 @@ from pdlinear.numerics.bases import inverse_of_positive
 # since other predictors are often nested in them.
 _CORE, MOST_LEVELS_IN_CORE = 280, 300
 _UNSPENT_ROUNDS = 12
-# Shares of the explained sum of squares that may be left unfound. Choosing the target's curve needs less precision.
-_TOLERANCE, _TOLERANCE_FOR_TARGET = 1e-8, 1e-6
+# How much of the explained sum of squares may be left unfound: this share of what noise explains, or in an exact fit
+# this share of the whole. A coefficient is then within about a hundredth of its standard error.
+_TOLERANCE, _ROUNDING = 1e-4, 1e-10
+# The same for all curves of the target at once, as a share of what they explain.
+_TOLERANCE_FOR_TARGET = 1e-6
 
 
 class Ridge:
@@ -66,23 +69,42 @@ class Ridge:
             edf[own] -= (self.inverse[np.ix_(*[np.searchsorted(self.core, own)] * 2)] * penalty.T).sum(axis=1)
         return edf
 
-    def solve(self, sums: Floats, guess: Floats | None = None, tolerance: float = _TOLERANCE) -> Floats:
-        """For one right-hand side, or one in each column. A `guess` saves steps."""
-        if not len(self.others):
-            return self.roughly_solve(sums)
-        start = None if guess is None else guess.reshape(len(sums), -1)
-        return self._iteration.solve(sums.reshape(len(sums), -1), start, tolerance).reshape(sums.shape)
+    def solve(self, theta: Floats, guess: Floats | None = None) -> tuple[Floats, Floats]:
+        """The coefficients for a curve of the target, and each one's sum with the residuals. A `guess` saves steps."""
+        gram, sums, left = self.gram, self.gram.cross @ theta, None
+        if len(self.others):
+            squares = float(theta @ gram.target @ theta)
+            guess = self._responses @ theta if "_responses" in self.__dict__ else guess
+
+            def enough(explained: float) -> float:
+                return max(
+                    _TOLERANCE * (squares - explained) * (len(self.core) + len(self.others)) / gram.rows,
+                    _ROUNDING * squares,
+                )
+
+            found, left = self._iteration.solve(sums[:, None], None if guess is None else guess[:, None], enough)
+        coefficients = found[:, 0] if len(self.others) else self.roughly_solve(sums)
+        return coefficients, sums - gram.times(coefficients) if left is None else left[:, 0]
 
     @cached_property
     def residual_table(self) -> Floats:
         """The matrix Q for which θ'Qθ is the penalised residual sum of squares of any curve θ of the target."""
-        gram, mass = self.gram, self.gram.cross[0] / self.gram.size
-        # The intercept takes the mean anyway. Left in, it would cost steps, since levels can take it too.
-        cross = gram.cross - gram.cross.sum(axis=1, keepdims=True) * mass
-        table = (
-            gram.target - np.outer(gram.cross[0], mass) - cross.T @ self.solve(cross, tolerance=_TOLERANCE_FOR_TARGET)
-        )
+        gram = self.gram
+        table = gram.target - np.outer(gram.cross[0], gram.cross[0] / gram.size) - self._cross.T @ self._responses
         return (table + table.T) / 2
+
+    @cached_property
+    def _cross(self) -> Floats:
+        """The intercept takes the mean anyway. Left in, it would cost steps, since levels can take it too."""
+        cross = self.gram.cross
+        return cross - cross.sum(axis=1, keepdims=True) * (cross[0] / self.gram.size)
+
+    @cached_property
+    def _responses(self) -> Floats:
+        """The coefficients for each of the target's slots."""
+        if not len(self.others):
+            return self.roughly_solve(self._cross)
+        return self._iteration.solve(self._cross, None, lambda explained: _TOLERANCE_FOR_TARGET * explained)[0]
 
     def roughly_solve(self, sums: Floats) -> Floats:
         """As if each coefficient outside the core were unrelated to all others."""

@@ -97,9 +97,13 @@ class Solution:
     def slices(self) -> list[slice]:
         return coefficient_slices(self.bases)
 
-    @cached_property
+    @property
     def coefficients(self) -> Floats:
-        return self.ridge.solve(self._sums, self.guess)
+        return self._solved[0]
+
+    @property
+    def residual_sums(self) -> Floats:
+        return self._solved[1]
 
     @cached_property
     def curves(self) -> list[Floats]:
@@ -109,7 +113,7 @@ class Solution:
     @cached_property
     def error(self) -> float:
         """The mean squared residual."""
-        explained = self.coefficients @ (self._sums + self.residual_sums)
+        explained = self.coefficients @ (self.gram.cross @ self.theta + self.residual_sums)
         return max(float(self.theta @ self.gram.target @ self.theta - explained) / self.gram.size, SMALLEST_ERROR)
 
     @cached_property
@@ -188,6 +192,8 @@ class Solution:
             )
             for basis, own, slots in zip(self.bases, self.slices, self.tables.slices[1:])
         ]
+        if all(new is old for new, old in zip(bases, self.bases)):
+            return self
         return replace(self.on(self.tables, bases), guess=self.coefficients)
 
     def smoothed(self, rounds: int) -> "Solution":
@@ -252,12 +258,8 @@ class Solution:
         return amplitudes_between(self.noise_variance / self.gram.size, self.noise.largest_variance)
 
     @cached_property
-    def _sums(self) -> Floats:
-        return self.gram.cross @ self.theta
-
-    @cached_property
-    def residual_sums(self) -> Floats:
-        return self._sums - self.gram.times(self.coefficients)
+    def _solved(self) -> tuple[Floats, Floats]:
+        return self.ridge.solve(self.theta, self.guess)
 
 
 def _smallest_penalties(gram: Gram, spectra: Spectra) -> Floats:

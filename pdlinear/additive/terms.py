@@ -80,7 +80,8 @@ class Basis:
         count = 1 + self.smooth.shape[1]
         signal = self.smooth.T @ (self.gram @ (self.curves[:-1, :count] @ coefficients[:count]) + residuals[:-1])
         trend, search = self.trends.average(trend_likelihoods(self.trend_coordinates, signal, resolution, amplitudes))
-        return self._with_trend(trend, search)
+        # With nothing spent on the choice, the trend is the line.
+        return self._with_trend(trend, search) if search or self.trend_search else self
 
     def through_outliers(self) -> "Basis":
         return self if self.trends is None else self._with_trend(self.trends.curves[:, self.trends.lines - 1], 0.0)

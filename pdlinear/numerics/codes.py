@@ -22,11 +22,13 @@ FEWEST_TIMES = 20
 _LONGEST_TAIL = 0.15
 # The short steps between times, as a share of the mean step. Business days have 0.7, and random values 0.1.
 _LEAST_STEP = 0.5
+_LAST_VALUES = 64
 
 
 def are_codes(marginal: Marginal, most: int) -> bool:
     """Whether the values are few, or up to `most` that nearly fill a lattice and are even in use or start at 1."""
-    if _sampled_steps(marginal) > most / _SHARE_FILLED:
+    # A sample spares a long column of measurements the pass over all its values.
+    if _places(np.unique(marginal.at(spread_ranks(marginal.total, 64)))).max() > most / _SHARE_FILLED:
         return False
     values, counts = marginal.distinct()
     usual, places = counts.mean(), _places(values)
@@ -47,16 +49,12 @@ def are_times(marginal: Marginal, are_dates: bool) -> bool:
         return False
     if are_dates:
         return True
-    if _sampled_steps(marginal) > marginal.total / _LEAST_STEP:
-        return False
-    # The largest values are exact even in a sketch.
-    steps = np.diff(marginal.distinct()[0][-64:])
-    return bool(len(steps) + 1 >= FEWEST_TIMES and np.quantile(steps, 0.1) > _LEAST_STEP * steps.mean())
-
-
-def _sampled_steps(marginal: Marginal) -> float:
-    """The range, in the smallest steps of a sample. That spares a long column of measurements a pass over them all."""
-    return float(_places(np.unique(marginal.at(spread_ranks(marginal.total, 64)))).max())
+    # The largest values are exact even in a sketch. Unless they repeat, they spare a pass over all the others.
+    values = np.unique(marginal.values[-_LAST_VALUES:])
+    if len(values) < FEWEST_TIMES:
+        values = marginal.distinct()[0][-_LAST_VALUES:]
+    steps = np.sort(np.diff(values))
+    return bool(len(values) >= FEWEST_TIMES and steps[len(steps) // 10] > _LEAST_STEP * steps.mean())
 
 
 def _places(values: Floats) -> Floats:

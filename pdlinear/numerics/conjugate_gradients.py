@@ -12,20 +12,25 @@ _MOST_STEPS = 200
 
 
 def conjugate_gradients(
-    times: Operator, precondition: Operator, sums: Floats, guess: Floats | None, tolerance: float
-) -> Floats:
-    """Solves times(x) = sums, a column at a time, until about the share `tolerance` of x'sums is left to find."""
-    enough = tolerance * np.vdot(sums, precondition(sums))
+    times: Operator, precondition: Operator, sums: Floats, guess: Floats | None, enough: Callable[[float], float]
+) -> tuple[Floats, Floats]:
+    """Solves times(x) = sums, a column at a time. Returns x, and what it leaves of the sums.
+
+    The solution explains x'sums. From the part of that which is found so far, `enough` says how much may be left.
+    """
     found, residual = (np.zeros(sums.shape), sums.copy()) if guess is None else (guess.copy(), sums - times(guess))
+    explained = 0.0 if guess is None else float(np.vdot(found, sums + residual))
     direction, misfit = np.zeros(sums.shape), np.ones(1)
     for _ in range(_MOST_STEPS):
         improved = precondition(residual)
         misfit, before = np.einsum("kc,kc->c", residual, improved) + 1e-300, misfit
-        if misfit.sum() <= enough + 1e-200:
+        if misfit.sum() <= enough(explained) + 1e-200:
             break
-        direction = improved + misfit / before * direction
+        direction *= misfit / before
+        direction += improved
         pushed = times(direction)
         step = misfit / (np.einsum("kc,kc->c", direction, pushed) + 1e-300)
-        found += step * direction
-        residual -= step * pushed
-    return found
+        found += np.multiply(step, direction, out=improved)
+        residual -= np.multiply(step, pushed, out=pushed)
+        explained += step @ misfit
+    return found, residual

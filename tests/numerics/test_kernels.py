@@ -119,9 +119,12 @@ def test_the_ridge_solution_is_the_direct_one(rng, width):
         Tables(design.T @ design, (width,)), design.T @ target, target.T @ target, np.arange(width) // 10, [], 1500
     )
     used = np.isfinite(penalties)
-    direct = np.linalg.solve(gram.matrix.dense()[np.ix_(used, used)] + np.diag(penalties[used]), gram.cross[used])
-    found = Ridge(gram, penalties).solve(gram.cross)
-    np.testing.assert_allclose(found[used], direct, atol=1e-4)
+    equations = gram.matrix.dense()[np.ix_(used, used)] + np.diag(penalties[used])
+    direct = np.linalg.solve(equations, gram.cross[used])
+    found, residual_sums = Ridge(gram, penalties).solve(np.ones(1))
+    errors = np.sqrt(np.linalg.inv(equations).diagonal())
+    assert np.std((found[used] - direct[:, 0]) / errors) < 0.02
+    np.testing.assert_allclose(residual_sums, design.T @ (target[:, 0] - design @ found), atol=1e-9)
     assert found[5] == 0
 
 
