@@ -13,7 +13,6 @@ from pdlinear.additive.judging import EXACT, PLAIN_LINE_R2, WORTH_A_CHANGE
 from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.solution import Noise, Solution
 from pdlinear.numerics.arrays import Floats
-from pdlinear.numerics.monotone import is_monotone
 
 # A curve that turns has no inverse, so it must leave at most this share of what the rising one leaves unexplained.
 _TURN_MUST_LEAVE = 0.8
@@ -107,9 +106,9 @@ class Proposals:
         if not self.target.some_curve_leaves(self.residuals, _TURN_MUST_LEAVE * rising):
             return False
         turning, df = self.target.eigencurve(self.residuals)
-        if is_monotone(turning[:-1]):
-            return False
-        left = turning @ self.residuals @ turning / rising
+        # What a rising curve could gain too, by pressing stretches flat, is no reason to turn.
+        pressed = self.target.eigencurve(self.residuals, rising=True)[0]
+        left = turning @ self.residuals @ turning / min(rising, pressed @ self.residuals @ pressed + 1e-300)
         # A curve with a spike rests on few rows, however many there are.
         rows = self.design.size / max(float(self.target.mass @ turning[:-1] ** 4) / 3, 1) ** 2
         # About what the best of all curves on both sides gains on noise: the largest root of a Wishart matrix.

@@ -6,12 +6,6 @@ from pdlinear.numerics.arrays import Floats
 from pdlinear.numerics.grid import normal_scores
 
 
-def is_monotone(values: Floats) -> bool:
-    steps = np.diff(values)
-    slack = 1e-9 * np.abs(values).max()
-    return bool(steps.min() >= -slack or steps.max() <= slack)
-
-
 def nearest_monotone(values: Floats, mass: Floats, sign: float) -> Floats:
     """The closest curve that rises if `sign` is positive, and otherwise falls."""
     if (sign * np.diff(values) >= 0).all():

@@ -76,6 +76,9 @@ class CompletePairs(Pairs):
         moments = raised @ self._masses[self.tables.slices[column], column, None]
         return np.array(Cubic.of(moments).whiten(raised[:3] - moments[:3]))
 
+    def set(self, column: int, curve: Floats) -> None:
+        np.matmul(curve / self.shared[0, 0], self.tables.sums[self.tables.slices[column]], out=self._pushed[:, column])
+
     def against(self, column: int, candidates: Floats, others: Ints) -> tuple[Floats, Floats]:
         forward, backward = self._products(column, candidates, others)
         forward *= forward

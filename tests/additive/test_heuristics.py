@@ -153,3 +153,12 @@ def test_an_unsure_trend_is_not_followed_far(rng):
         low, high, beyond = model.predict(pd.DataFrame({"x": x.min() + np.ptp(x) * np.arange(3)}))
         shares.append((beyond - high) / (high - low))
     assert 0.2 < np.median(shares) < 0.7
+
+
+def test_a_target_in_clusters_gets_no_curve_that_turns(rng):
+    day = np.arange(730)
+    df = pd.DataFrame({"day": day, "month": day * 12 // 365 % 12})
+    truth = day / 73 + 2 * np.sin((df.month + 1) * np.pi / 6)
+    for _ in range(25):
+        curve = pdlinear.fit_ace(df.assign(y=truth + rng.normal(size=730)), "y").curves().query("column == 'y'")
+        assert curve.value.is_monotonic_increasing
