@@ -93,21 +93,21 @@ class Design:
 
     @cached_property
     def usual(self) -> "Design":
-        """On the rows outside any episodes."""
-        if not self.episodes:
-            return self
+        """On the rows outside the episodes."""
         return replace(self.with_bases_of(self), rows=self.rows.map(partial(_usual_rows, self.episodes)), episodes=())
 
     def with_bases_of(self, other: "Design") -> "Design":
         return replace(self, known_bases=other.bases[: self.predictor_count])
 
     def without(self, terms: frozenset[int]) -> "Design":
-        return self.changed(dropped=self.dropped | terms)
+        return self._changed(["fold_tables"], dropped=self.dropped | terms)
 
-    def changed(self, **changes: Any) -> "Design":
-        """With changes that leave the tables as they are."""
-        changed = replace(self.with_bases_of(self), **changes)
-        changed.__dict__["fold_tables"] = self.fold_tables
+    def with_episodes(self, episodes: Sequence[Calendar]) -> "Design":
+        return self._changed(["fold_tables", "bases", "target", "pilot"], episodes=episodes)
+
+    def _changed(self, unaffected: Sequence[str], **changes: Any) -> "Design":
+        changed = replace(self, **changes)
+        changed.__dict__.update({name: getattr(self, name) for name in unaffected})
         return changed
 
 

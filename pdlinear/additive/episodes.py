@@ -24,7 +24,7 @@ from pdlinear.numerics.located import Located
 _CLOCK_CORRELATION = 0.9
 
 
-def with_episodes(design: Design, times: Sequence[int]) -> Design:
+def find_episodes(design: Design, times: Sequence[int]) -> Design:
     """The design with any episodes that there are along these columns."""
     calendars = [Calendar(j, design.variables[j].grid, _clocks(design, j)) for j in times]
     if not calendars or (suspected := _marked(design, _first_fit(design), calendars, with_clocks=False)) is design:
@@ -46,7 +46,7 @@ def _marked(design: Design, fit: Solution, calendars: Sequence[Calendar], with_c
     episodes = [found for each, totals in zip(calendars, sums) if (found := each.marked(totals)).in_episode.any()]
     if not episodes:
         return design
-    marked = design.changed(episodes=episodes)
+    marked = design.with_episodes(episodes)
     # Where the target is nearly always the same, its rare other values are all that there is to learn from.
     return marked if _varied(marked.usual) > _varied(design) / 2 else design
 

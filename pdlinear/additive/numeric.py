@@ -8,7 +8,6 @@ from pdlinear.additive.calibration import Calibrated, calibrate
 from pdlinear.additive.design import Design
 from pdlinear.additive.judging import EXACT, costs_prediction, is_as_good, is_plain_line
 from pdlinear.additive.proposals import Borrowed, Proposals
-from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.result import Result
 from pdlinear.additive.solution import Solution
 from pdlinear.numerics.arrays import Floats
@@ -77,13 +76,6 @@ def refit_numeric(design: Design, method: str, original: Result) -> Result:
     by_name = {"turning": proposals.turning, "rising": proposals.rising}
     solution = by_name.get(original.proposal or "", proposals.line)()
     return Result(design, solution, solution.theta, max(1 - solution.error, 0.0), np.nan, np.nan)
-
-
-def on_usual_rows(design: Design, result: Result) -> Result:
-    """With the predictors' curves fitted again outside the episodes, to the same curve of the target."""
-    start = design.usual.pilot.with_target(result.theta)
-    start = start.straightened() if result.proposal == "straight" else start
-    return replace(result, design=design.usual, solution=regress(design.usual, roughly(start)))
 
 
 def _uneven_spread(design: Design, start: Result) -> Floats | float:

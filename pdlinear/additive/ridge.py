@@ -71,20 +71,21 @@ class Ridge:
 
     def solve(self, theta: Floats, guess: Floats | None = None) -> tuple[Floats, Floats]:
         """The coefficients for a curve of the target, and each one's sum with the residuals. A `guess` saves steps."""
-        gram, sums, left = self.gram, self.gram.cross @ theta, None
-        if len(self.others):
-            squares = float(theta @ gram.target @ theta)
-            guess = self._responses @ theta if "_responses" in self.__dict__ else guess
+        sums = self.gram.cross @ theta
+        found, left = self._iterated(theta, sums, guess) if len(self.others) else (self.roughly_solve(sums), None)
+        return found, sums - self.gram.times(found) if left is None else left
 
-            def enough(explained: float) -> float:
-                return max(
-                    _TOLERANCE * (squares - explained) * (len(self.core) + len(self.others)) / gram.rows,
-                    _ROUNDING * squares,
-                )
-
-            found, left = self._iteration.solve(sums[:, None], None if guess is None else guess[:, None], enough)
-        coefficients = found[:, 0] if len(self.others) else self.roughly_solve(sums)
-        return coefficients, sums - gram.times(coefficients) if left is None else left[:, 0]
+    def _iterated(self, theta: Floats, sums: Floats, guess: Floats | None) -> tuple[Floats, Floats | None]:
+        squares = float(theta @ self.gram.target @ theta)
+        share = _TOLERANCE * (len(self.core) + len(self.others)) / self.gram.rows
+        # Once the residual table has been made, it has all but solved for every curve.
+        guess = self._responses @ theta if "_responses" in self.__dict__ else guess
+        found, left = self._iteration.solve(
+            sums[:, None],
+            None if guess is None else guess[:, None],
+            lambda explained: max(share * (squares - explained), _ROUNDING * squares),
+        )
+        return found[:, 0], None if left is None else left[:, 0]
 
     @cached_property
     def residual_table(self) -> Floats:

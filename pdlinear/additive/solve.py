@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from pdlinear.additive.classes import fit_classes
 from pdlinear.additive.design import Design
-from pdlinear.additive.episodes import with_episodes
+from pdlinear.additive.episodes import find_episodes
 from pdlinear.additive.logistic import fit_logistic
-from pdlinear.additive.numeric import fit_numeric, on_usual_rows, refit_numeric
+from pdlinear.additive.numeric import fit_numeric, refit_numeric
 from pdlinear.additive.pair_search import Pair, promising_surfaces, surfaces_for
+from pdlinear.additive.regression import regress, roughly
 from pdlinear.additive.result import Result
 from pdlinear.additive.selection import idle_terms
 from pdlinear.additive.solution import Solution
@@ -39,7 +40,7 @@ class Plan:
         """The design with the terms that were settled on, and its result."""
         if self.pairs:
             design = replace(design, surfaces=surfaces_for(design, self.pairs))
-        design = with_episodes(design, self.times)
+        design = find_episodes(design, self.times)
         result = self._fit(design)
         if self.pairs is None:
             design, result = self._with_pairs(design, result)
@@ -50,8 +51,7 @@ class Plan:
             figures = {name: min(getattr(result, name), getattr(whole, name)) for name in ("r2_adj", "r2_predict")}
             result = replace(result, **figures)
         if design.episodes:
-            usual = fit_logistic(design.usual) if result.is_log_odds else on_usual_rows(design, result)
-            result = replace(result, usual=usual)
+            result = replace(result, usual=_on_usual_rows(design.usual, result))
         return design, result
 
     @one_blas_thread()
@@ -85,6 +85,15 @@ class Plan:
         if target.grid.levels:
             return fit_classes(design)
         return fit_numeric(design, self.method, self.bounds, None if design.dropped else start)
+
+
+def _on_usual_rows(usual: Design, result: Result) -> Result:
+    """The same sort of fit outside the episodes, with the same curve of the target."""
+    if result.is_log_odds:
+        return fit_logistic(usual.with_bases_of(result.design))
+    start = usual.pilot.with_target(result.theta)
+    start = start.straightened() if result.proposal == "straight" else start
+    return replace(result, design=usual, solution=regress(usual, roughly(start)))
 
 
 def _as_smooth_as(predictors: Sequence[Variable], original: Solution) -> Iterator[Variable]:

@@ -86,6 +86,13 @@ def test_a_late_rush_does_not_set_the_chances(rng):
     assert np.abs(found - chances[day >= 770]).max() < 0.08
 
 
+def test_an_episode_changes_no_chance_within_the_range(rng):
+    days, x = np.sort(rng.uniform(0, 100, 4_000)), rng.normal(size=4_000)
+    numbers = pd.DataFrame({"t": days, "x": x, "y": np.sin(2 * x) + 4 * (days > 97) > 1 + rng.logistic(size=4_000)})
+    dates = numbers.assign(t=pd.Timestamp("2020") + pd.to_timedelta(days, "D"))
+    assert_same_numbers(*(pdlinear.fit_ace(df, "y").predict_proba(df) for df in (numbers, dates)))
+
+
 def test_a_panel_with_a_late_jump(rng):
     firms = [pd.concat(series(rng, 200, jump=8, length=5)).assign(firm=firm) for firm in range(6)]
     df = pd.concat(firms).rename_axis("day").reset_index()
