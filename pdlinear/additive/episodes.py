@@ -26,8 +26,12 @@ _CLOCK_CORRELATION = 0.9
 
 def find_episodes(design: Design, times: Sequence[int]) -> Design:
     """The design with any episodes that there are along these columns."""
-    calendars = [Calendar(j, design.variables[j].grid, _clocks(design, j)) for j in times]
-    if not calendars or (suspected := _marked(design, _first_fit(design), calendars, with_clocks=False)) is design:
+    if not times:
+        return design
+    ranks = [_standardized_ranks(mass) for mass in design.masses]
+    calendars = [Calendar(j, design.variables[j].grid, _clocks(design, ranks, j)) for j in times]
+    suspected = _marked(design, _first_fit(design), calendars, with_clocks=False)
+    if not suspected.episodes:
         return design
     # A sharp bend stands out too, until the curves are fitted to the other rows and run on along it.
     return _marked(design, roughly(_first_fit(suspected.usual)), suspected.episodes, with_clocks=True)
@@ -65,10 +69,13 @@ def _varied(design: Design) -> float:
     return design.size * (1 - design.target.mass.max())
 
 
-def _clocks(design: Design, time: int) -> tuple[int, ...]:
-    masses, slices = design.masses, design.tables.slices
-    ranks = [centred(np.append(midranks(mass[:-1]), 0.5), mass) for mass in masses]
-    ranks = [each / np.sqrt(mass @ each**2 + 1e-12) for each, mass in zip(ranks, masses)]
+def _standardized_ranks(mass: Floats) -> Floats:
+    ranks = centred(np.append(midranks(mass[:-1]), 0.5), mass)
+    return ranks / np.sqrt(mass @ ranks**2 + 1e-12)
+
+
+def _clocks(design: Design, ranks: Sequence[Floats], time: int) -> tuple[int, ...]:
+    slices = design.tables.slices
     weights = np.zeros(slices[-1].stop)
     weights[slices[time]] = ranks[time] / design.size
     products = design.tables.times(weights)

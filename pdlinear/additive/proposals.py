@@ -107,7 +107,7 @@ class Proposals:
             return False
         turning, df = self.target.eigencurve(self.residuals)
         # What a rising curve could gain too, by pressing stretches flat, is no reason to turn.
-        pressed = self.target.eigencurve(self.residuals, rising=True)[0]
+        pressed = self.target.nearest_rising(turning)
         left = turning @ self.residuals @ turning / min(rising, pressed @ self.residuals @ pressed + 1e-300)
         # A curve with a spike rests on few rows, however many there are.
         rows = self.design.size / max(float(self.target.mass @ turning[:-1] ** 4) / 3, 1) ** 2

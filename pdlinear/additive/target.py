@@ -133,9 +133,10 @@ class Target:
 
     def eigencurve(self, residuals: Floats, rising: bool = False) -> tuple[Floats, float]:
         curves, df = self.eigencurves(residuals)
-        if not rising:
-            return curves[:, 0], df
-        return self.standardized(strictly_monotone(curves[:-1, 0], self.mass, 1)), df
+        return self.nearest_rising(curves[:, 0]) if rising else curves[:, 0], df
+
+    def nearest_rising(self, theta: Floats) -> Floats:
+        return self.standardized(strictly_monotone(theta[:-1], self.mass, 1))
 
     @cached_property
     def _smoother(self) -> tuple[Floats, Floats]:
