@@ -33,7 +33,9 @@ def regress(design: Design, start: Solution) -> Solution:
     rounds = design.max_iter - 1
     solution = start.retrended().smoothed(rounds)
     if design.group_ranks is not None:
-        noise = replace(solution.noise, design_effects=_clustering(design, solution))
+        noise = replace(
+            solution.noise, design_effects=_clustering(design, solution), measured_at=solution.noise_variance
+        )
         solution = replace(solution, noise=noise, choice=None).retrended().smoothed(max(rounds, 1))
     elif design.has_own_leverages and solution.noise.variance is None and np.ndim(solution.noise.design_effects) == 0:
         noise = replace(solution.noise, design_effects=_unevenness(design, solution))

@@ -40,13 +40,15 @@ class Noise:
 
     `variance` is None if it is to be estimated. `design_effects` multiplies it for each coefficient, as clustered
     rows do. `largest_variance` is the most that one curve may be expected to explain. `rows` counts the rows where
-    their weights are precisions, as for log odds.
+    their weights are precisions, as for log odds. `measured_at` is the variance at which the groups' design effects
+    were measured.
     """
 
     variance: float | None = None
     design_effects: Floats | float = 1.0
     largest_variance: float = 1.0
     rows: float | None = None
+    measured_at: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -215,7 +217,9 @@ class Solution:
     @cached_property
     def noise_factors(self) -> Floats:
         """How much noisier each coefficient is than independent rows would make it."""
-        factors = np.ones(len(self.spectra.owner)) * self.noise.design_effects
+        # Curves that take up the groups' noise leave less of it in the residuals, but it is no smaller for that.
+        kept_up = max(self.noise.measured_at / self.noise_variance, 1.0)
+        factors = np.full(len(self.spectra.owner), kept_up) * self.noise.design_effects
         if self.choice is not None:
             # A trend shares the noise that the curve around it shows, which is the next block.
             trends = [own.start for basis, own in zip(self.bases, self.slices) if basis.trend_coordinates is not None]

@@ -159,6 +159,14 @@ def test_r2_predict_is_for_new_groups(rng):
     assert summary(df.linearize.ace("y", groups="unit"))["r2_predict"] < 0.6
 
 
+def test_curves_do_not_chase_groups_whose_rows_are_nearly_alike(rng):
+    unit, found = np.arange(30).repeat(5), []
+    for _ in range(10):
+        df = pd.DataFrame(rng.normal(size=(30, 4))[unit] + rng.normal(size=(150, 4)) / 50, columns=list("abcy"))
+        found.append(pdlinear.fit_ace(df, "y", groups=unit).report().df[list("abc")].sum())
+    assert max(found) < 9
+
+
 def test_bootstrap_resamples_whole_groups(rng):
     df = panel(rng).assign(y=lambda df: df.y + df.trait)
     models = [pdlinear.fit_ace(df, "y", ["trait", "x"], groups=groups) for groups in (None, "unit")]
